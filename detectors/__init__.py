@@ -1,0 +1,1 @@
+"""Matching algorithms: arrays in, scores out. Nothing here reads a file or prints."""

@@ -1,0 +1,4 @@
+from lineage_audit.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="lineage-audit")

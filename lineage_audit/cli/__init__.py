@@ -1,0 +1,50 @@
+"""The command line. Each public module here defines the click command of the same name.
+
+Commands import the library inside their function, so that `--help` does not load numpy.
+"""
+
+import importlib
+import pkgutil
+import sys
+import traceback
+from typing import Any
+
+import click
+
+from lineage_audit.errors import AuditError
+from lineage_audit.text import printable
+from lineage_audit.version import __version__
+
+# Status 1 means `contaminated`, so no failure may exit with it.
+COULD_NOT_RUN = 2
+INTERRUPTED = 130
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.exceptions.Exit, click.UsageError):
+            raise
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            sys.exit(INTERRUPTED)
+        except (AuditError, OSError, click.ClickException) as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+        except Exception:
+            traceback.print_exc()
+        sys.exit(COULD_NOT_RUN)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__, prog_name="lineage-audit")
+def main() -> None:
+    """Find test videos that show an event which is already in the training set."""

@@ -1,0 +1,64 @@
+"""What every dataset layout is turned into. Clips are small, and are sent to worker processes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    import av
+
+
+class Frame(NamedTuple):
+    image: av.VideoFrame
+    time: float
+    """Seconds since the view's first frame. Always increasing."""
+    quarter_turns: int = 0
+    """How many `numpy.rot90` turns set the image upright."""
+
+
+class View(Protocol):
+    """One camera's frames of a clip. Every method raises `UnreadableClipError` with the cause."""
+
+    @property
+    def name(self) -> str:
+        """The camera, or "" if the clip has only one."""
+
+    def stamp(self) -> str:
+        """Says where the content lies, without reading it, and changes whenever the content may have."""
+
+    def digest(self) -> str:
+        """A hash of the stored content, wherever it lies. Equal digests mean equal frames."""
+
+    def frames(self, faithful: bool = False) -> Iterator[Frame]:
+        """Decode in order. A damaged view yields what it can before it raises.
+
+        Unless `faithful`, pixels may be slightly off in exchange for speed.
+        """
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """One example of a dataset: the unit that a user would remove."""
+
+    id: str
+    views: tuple[View, ...]
+    label: str | None = None
+
+
+@dataclass
+class Dataset:
+    """One side of a scan."""
+
+    name: str
+    """As the user would say it: the path they gave, and the split within it if any."""
+    roots: tuple[Path, ...]
+    """The folders and files that hold it. Nothing may be written under them."""
+    clips: list[Clip]
+    """Sorted by id. Ids are unique."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """The cause for each clip or folder, by id, that is known to be unreadable before decoding."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should hear about, such as files that were passed over."""
