@@ -1,0 +1,29 @@
+"""Frames to an H.264 file."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from lineage_audit.simulate.looks import PLAIN
+
+FRAME_RATE = 16
+
+
+def encode(frames: np.ndarray, target: Path | BinaryIO, crf: int = PLAIN.crf, rate: int = FRAME_RATE) -> None:
+    """Write (frame, height, width, RGB) uint8 as MP4. The same frames always give the same bytes."""
+    height, width = frames.shape[1:3]
+    # 4:2:0 is what datasets use, but it cannot hold an odd side.
+    pixels = "yuv444p" if height % 2 or width % 2 else "yuv420p"
+    # FFmpeg would take the start of a relative name such as "a:b.mp4" for a protocol.
+    with av.open(str(target.absolute()) if isinstance(target, Path) else target, "w", format="mp4") as file:
+        stream = file.add_stream("libx264", rate, options={"crf": str(crf), "preset": "veryfast"})
+        stream.height, stream.width, stream.pix_fmt = height, width, pixels
+        stream.codec_context.thread_count = 1
+        reformatter = VideoReformatter()
+        for frame in frames:
+            image = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")
+            file.mux(stream.encode(reformatter.reformat(image, format=pixels, threads=1)))
+        file.mux(stream.encode())
