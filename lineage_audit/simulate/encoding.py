@@ -10,6 +10,8 @@ from av.video.reformatter import VideoReformatter
 from lineage_audit.simulate.looks import PLAIN
 
 FRAME_RATE = 16
+# Without cpu-independent, the bytes of small clips differ from run to run on processors with AVX-512.
+X264_OPTIONS = {"preset": "veryfast", "x264-params": "cpu-independent=1"}
 
 
 def encode(frames: np.ndarray, target: Path | BinaryIO, crf: int = PLAIN.crf, rate: int = FRAME_RATE) -> None:
@@ -19,7 +21,7 @@ def encode(frames: np.ndarray, target: Path | BinaryIO, crf: int = PLAIN.crf, ra
     pixels = "yuv444p" if height % 2 or width % 2 else "yuv420p"
     # FFmpeg would take the start of a relative name such as "a:b.mp4" for a protocol.
     with av.open(str(target.absolute()) if isinstance(target, Path) else target, "w", format="mp4") as file:
-        stream = file.add_stream("libx264", rate, options={"crf": str(crf), "preset": "veryfast"})
+        stream = file.add_stream("libx264", rate, options={"crf": str(crf), **X264_OPTIONS})
         stream.height, stream.width, stream.pix_fmt = height, width, pixels
         stream.codec_context.thread_count = 1
         reformatter = VideoReformatter()
