@@ -1,0 +1,91 @@
+"""Compares one test clip's tracks with those of its candidates in train."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detectors.tracks.evidence import CAMERAS, MIN_ERROR, Paired, weigh
+from detectors.tracks.pairing import UNMATCHED, Pairings, propose
+from detectors.tracks.record import Tracks
+from detectors.tracks.segments import describe
+
+PROPOSALS = 2
+# Train clips compared at once, which bounds the memory used.
+BATCH = 32
+# Most rerenders start on the same frame as their source. The other offsets share the remaining odds.
+SAME_START = 0.8
+# Nats lost for each object that only one clip shows: it may be a shadow, hidden, or missed.
+EXTRA_OBJECT = 2.0
+# If each clip has an object that fits nothing in the other, the events differ unless tracking has failed.
+CONFLICT_SHARE, CONFLICT_COST = 0.3, 3.0
+NO_MATCH = -50.0
+
+
+@dataclass(frozen=True)
+class TrackMatch:
+    evidence: float
+    """Log likelihood ratio of the same event to an independent one, in nats. At least `NO_MATCH`."""
+    offset: int
+    """Test frame `t` shows what train frame `t + offset` does."""
+    start: int
+    stop: int
+    """Test frames from `start` up to `stop` are in both clips."""
+    camera: str
+    """The change of camera that explains the pair best."""
+
+
+def compare(test: Tracks, trains: Sequence[Tracks]) -> list[TrackMatch]:
+    """One match for each train clip, in order. Each depends on that pair alone."""
+    curves = describe(test.centres.astype(float), np.hypot(test.errors.astype(float), MIN_ERROR))
+    batches = (trains[start : start + BATCH] for start in range(0, len(trains), BATCH))
+    return [match for batch in batches for match in _compare(test, curves, batch)]
+
+
+def _compare(test: Tracks, curves: np.ndarray, trains: Sequence[Tracks]) -> list[TrackMatch]:
+    frames, lengths = len(test.radii), np.array([len(train.radii) for train in trains])
+    table = _table(trains)
+    pairings = propose(test.centres, table[..., :2], lengths, PROPOSALS)
+    paired = _pair(test, table, pairings)
+    by_camera = weigh(paired, curves).reshape(*pairings.offsets.shape, -1)
+
+    matched = (pairings.partners != UNMATCHED).sum(-1)
+    counts = np.array([train.radii.shape[1] for train in trains])[:, None]
+    spare_test, spare_train = test.radii.shape[1] - matched, counts - matched
+    conflicts = np.minimum(spare_test, spare_train)
+    offset_odds = np.where(
+        pairings.offsets, (1 - SAME_START) / np.maximum(frames, lengths)[:, None], SAME_START
+    )
+    evidence = np.logaddexp.reduce(by_camera, -1) + np.log(offset_odds)
+    evidence -= EXTRA_OBJECT * np.abs(spare_test - spare_train)
+    evidence = np.minimum(evidence, evidence * CONFLICT_SHARE**conflicts) - CONFLICT_COST * conflicts
+    evidence = np.where(matched > 0, np.fmax(evidence, NO_MATCH), NO_MATCH)
+
+    matches = []
+    for clip, best in enumerate(evidence.argmax(1)):
+        offset, camera = int(pairings.offsets[clip, best]), CAMERAS[by_camera[clip, best].argmax()]
+        stop = min(frames, int(lengths[clip]) - offset)
+        matches.append(TrackMatch(float(evidence[clip, best]), offset, max(0, -offset), stop, camera))
+    return matches
+
+
+def _table(clips: Sequence[Tracks]) -> np.ndarray:
+    """(clip, frame, object, [x, y, radius, error]), padded with NaN."""
+    table = np.full((len(clips), *np.max([clip.radii.shape for clip in clips], axis=0), 4), np.nan)
+    for rows, clip in zip(table, clips, strict=True):
+        frames, objects = clip.radii.shape
+        rows[:frames, :objects] = np.dstack([clip.centres, clip.radii, clip.errors])
+    return table
+
+
+def _pair(test: Tracks, table: np.ndarray, pairings: Pairings) -> Paired:
+    ours = _table([test])[0].swapaxes(0, 1)
+    when = pairings.offsets[..., None, None] + np.arange(ours.shape[1])
+    partners = pairings.partners[..., None]
+    theirs = table[np.arange(len(table))[:, None, None, None], when % table.shape[1], partners]
+    theirs[(when < 0) | (when >= table.shape[1]) | (partners == UNMATCHED)] = np.nan
+    theirs = theirs.reshape(-1, *ours.shape)
+    ratios = ours[..., 2] / theirs[..., 2]
+    variances = ours[..., 3] ** 2 + (ratios * theirs[..., 3]) ** 2 + MIN_ERROR**2
+    parts = (ours[None, ..., :2], theirs[..., :2], 1 / variances, ours[..., 2], np.log(ratios))
+    return Paired(*(np.where(np.isfinite(part), part, 0) for part in parts))
