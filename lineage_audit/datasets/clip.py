@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     import av
+    import numpy as np
 
 
 class Frame(NamedTuple):
@@ -17,6 +18,8 @@ class Frame(NamedTuple):
     """Seconds since the view's first frame. Always increasing."""
     quarter_turns: int = 0
     """How many `numpy.rot90` turns set the image upright."""
+    pixel_aspect: float = 1.0
+    """A stored pixel's width over its height."""
 
 
 class View(Protocol):
@@ -46,6 +49,10 @@ class Clip:
     id: str
     views: tuple[View, ...]
     label: str | None = None
+    states: Callable[[], np.ndarray] | None = None
+    """Loads the recorded states, or else the actions, as floats (step, quantity). Raises as views do."""
+    actions: Callable[[], np.ndarray] | None = None
+    """Loads the recorded actions in the same way. Conversion to another layout changes these least."""
 
 
 @dataclass
@@ -62,3 +69,25 @@ class Dataset:
     """The cause for each clip or folder, by id, that is known to be unreadable before decoding."""
     notes: list[str] = field(default_factory=list)
     """What the user should hear about, such as files that were passed over."""
+    splits: dict[str, set[str]] = field(default_factory=dict)
+    """The ids in each split that the dataset's own metadata declares, under the names it uses."""
+    keep_lists: dict[str, Callable[[Set[str]], str]] = field(default_factory=dict, repr=False)
+    """For each file name, what turns the ids to keep into the text that the user's loader takes."""
+
+    def add(self, part: Dataset) -> None:
+        """Take in another part of the same dataset. The clips are left unsorted."""
+        self.clips += part.clips
+        self.unreadable |= part.unreadable
+        self.notes += part.notes
+        self.keep_lists |= part.keep_lists
+        for split, ids in part.splits.items():
+            self.splits.setdefault(split, set()).update(ids)
+
+    def ids(self) -> set[str]:
+        """The id of everything in it, readable or not."""
+        return {clip.id for clip in self.clips} | self.unreadable.keys()
+
+    def select(self, ids: Set[str], name: str) -> Dataset:
+        clips = [clip for clip in self.clips if clip.id in ids]
+        unreadable = {id_: cause for id_, cause in self.unreadable.items() if id_ in ids}
+        return Dataset(name, self.roots, clips, unreadable, list(self.notes), {}, self.keep_lists)

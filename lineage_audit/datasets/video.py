@@ -1,62 +1,66 @@
-"""Decodes encoded video."""
+"""Views of encoded video."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
-import av
-
 from lineage_audit.datasets.clip import Frame
-from lineage_audit.errors import UnreadableClipError
+from lineage_audit.datasets.decoding import Span, decode
+from lineage_audit.datasets.stored import digest_of, digest_text, open_file, read_head, reading, stamp_of
 
-# Playlists and other formats that name further files are left out.
-CONTAINERS = "mov,matroska,avi,gif,mpegts,mpeg,flv,asf,ogg,ivf,yuv4mpegpipe,h264,hevc,m4v,mxf,nut,apng"
-FALLBACK_FRAME_RATE = 25
+
+class EncodedVideo:
+    """A view of one whole video. Its digest is that of its bytes, in a file, a shard or a table alike."""
+
+    __slots__ = ()
+
+    def open(self) -> BinaryIO:
+        raise NotImplementedError
+
+    def digest(self) -> str:
+        with reading(), self.open() as file:
+            read_head(file)
+            return digest_of(file)
+
+    def frames(self, faithful: bool = False) -> Iterator[Frame]:
+        with reading(), self.open() as file:
+            yield from decode(file, faithful)
 
 
 @dataclass(frozen=True, slots=True)
-class VideoFile:
+class VideoFile(EncodedVideo):
     path: Path
     name: str = ""
 
     def stamp(self) -> str:
-        try:
-            stat = self.path.stat()
-        except OSError as error:
-            raise UnreadableClipError(error.strerror) from error
-        return f"{self.path.absolute()}:{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+        return stamp_of(self.path)
+
+    def open(self) -> BinaryIO:
+        return open_file(self.path)
+
+
+@dataclass(frozen=True, slots=True)
+class VideoSpan:
+    """A time range of a video file."""
+
+    path: Path
+    span: Span
+    name: str = ""
+
+    def stamp(self) -> str:
+        return f"{stamp_of(self.path)}:{tuple(self.span)}"
 
     def digest(self) -> str:
-        try:
-            with self.path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
-        except OSError as error:
-            raise UnreadableClipError(error.strerror) from error
+        return digest_text(_file_digest(self.path, stamp_of(self.path)), tuple(self.span))
 
     def frames(self, faithful: bool = False) -> Iterator[Frame]:
-        try:
-            with self.path.open("rb") as file:
-                yield from decode(file, faithful)
-        except (OSError, av.FFmpegError) as error:
-            raise UnreadableClipError(error.strerror) from error
+        with reading(), open_file(self.path) as file:
+            yield from decode(file, faithful, self.span)
 
 
-def decode(file: BinaryIO, faithful: bool) -> Iterator[Frame]:
-    options = {"protocol_whitelist": "none", "format_whitelist": CONTAINERS}
-    with av.open(file, "r", container_options=options) as container:
-        if not container.streams.video:
-            raise UnreadableClipError("the file has no video stream")
-        stream = container.streams.video[0]
-        stream.codec_context.thread_count = 1
-        if not faithful:
-            stream.codec_context.options = {"skip_loop_filter": "all"}
-        period = 1 / float(stream.guessed_rate or FALLBACK_FRAME_RATE)
-        start, time = None, -period
-        for image in container.decode(stream):
-            stated = image.time
-            if start is None:
-                start = stated or 0.0
-            time = stated - start if stated is not None and stated - start > time else time + period
-            yield Frame(image, time, round(image.rotation / 90) % 4)
+@lru_cache(maxsize=4096)
+def _file_digest(path: Path, stamp: str) -> str:
+    """Remembered, since a thousand episodes may share one file."""
+    return VideoFile(path).digest()

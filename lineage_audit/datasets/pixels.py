@@ -1,0 +1,69 @@
+"""Turns arrays of any number type into 8-bit images."""
+
+from collections.abc import Iterable
+
+import av
+import numpy as np
+
+FORMATS = {1: "gray", 3: "rgb24", 4: "rgba"}
+"""By the number of channels."""
+# Pictures are scaled alike from a few frames spread over the clip, so that scaling adds no motion.
+SAMPLED_FRAMES = 5
+# A few wild depth readings must not flatten the rest.
+OUTLIER_PERCENT = 0.05
+# Room for values that the sampled frames did not reach, as a share of their range.
+HEADROOM = 0.1
+# Resampling overshoots a range such as 0 to 1 by about this share.
+OVERSHOOT = 0.1
+BYTE_RANGE = (0.0, 255.0)
+
+
+def sampled(count: int) -> list[int]:
+    return sorted({round(step * (count - 1) / (SAMPLED_FRAMES - 1)) for step in range(SAMPLED_FRAMES)})
+
+
+def value_range(samples: Iterable[np.ndarray]) -> tuple[float, float]:
+    """The values to show as black and white, for a clip with these frames.
+
+    The usual ranges of pictures are kept. Anything else, such as depth in millimetres, is stretched.
+    """
+    values = np.concatenate([frame.ravel()[:: frame.size // 2**18 | 1] for frame in samples])
+    fractional = values.dtype.kind in "fb"
+    values = values[np.isfinite(values)].astype(np.float64)
+    if not values.any():
+        return (0.0, 1.0) if fractional else BYTE_RANGE
+    least, most = values.min(), values.max()
+    for low, high in [(0.0, 1.0), (-1.0, 1.0), BYTE_RANGE, (0.0, 65535.0)]:
+        slack = OVERSHOOT * (high - low) * fractional
+        if low - slack <= least and most <= high + slack:
+            whole = high == 255 and (values == values.round()).all()
+            if high == 1 or whole or (high == 255 and most > 64):
+                return low, high
+    # Depth sensors write the lowest or highest value where they have no reading.
+    readings = values[(values != 0) & (values != 65535)]
+    if not readings.size or readings.min() == readings.max():
+        return min(0.0, least), max(1.0, most)
+    low, high = np.percentile(readings, [OUTLIER_PERCENT, 100 - OUTLIER_PERCENT])
+    if low == high:
+        low, high = readings.min(), readings.max()
+    if not fractional and low >= 0 and high - low > 65535 / 2 and high <= 65535:
+        return 0.0, 65535.0
+    return low - HEADROOM * (high - low), high + HEADROOM * (high - low)
+
+
+def to_image(pixels: np.ndarray, shown: tuple[float, float] = BYTE_RANGE) -> av.VideoFrame:
+    """An image from (row, column[, channel]), with the values `shown` as black and white."""
+    if pixels.dtype != np.uint8:
+        low, high = shown
+        with np.errstate(all="ignore"):
+            scaled = (pixels.astype(np.float32) - np.float32(low)) * np.float32(255 / (high - low))
+        pixels = (np.fmin(np.fmax(scaled, 0), 255) + 0.5).astype(np.uint8)  # fmax makes NaN black.
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[..., 0]
+    layout = FORMATS[pixels.shape[2] if pixels.ndim == 3 else 1]
+    return av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format=layout)
+
+
+def is_depth(image: av.VideoFrame) -> bool:
+    """Whether it is 16-bit grey, of which a plain conversion to 8 bits may leave only black."""
+    return image.format.name.startswith("gray16")

@@ -1,0 +1,98 @@
+"""Reaches the bytes of a clip, and says why when it cannot."""
+
+import hashlib
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from lineage_audit.errors import UnreadableClipError
+
+LFS_POINTER = b"version https://git-lfs"
+# Enough for every signature that is looked for: the furthest is the third packet of a transport stream.
+HEAD_BYTES = 1024
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into the clip's cause of failure.
+
+    HDF5, NumPy, Arrow, zip and tar readers raise a dozen types between them, few of them documented.
+    """
+    try:
+        yield
+    except (UnreadableClipError, MemoryError):
+        raise
+    except FileNotFoundError as error:
+        raise UnreadableClipError("the file is missing") from error
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or f"the file is damaged: {error}"
+        raise UnreadableClipError(cause) from error
+
+
+def stamp_of(path: str | Path) -> str:
+    with reading():
+        status = os.stat(path)  # noqa: PTH116 - a Path for each frame of a folder would cost more than the call
+    where = os.path.abspath(path)  # noqa: PTH100
+    return f"{where}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def open_file(path: Path) -> BinaryIO:
+    """Open a regular file. A pipe or a device would block, or never end."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise UnreadableClipError("it is not a regular file")
+    return path.open("rb")
+
+
+def read_head(file: BinaryIO) -> bytes:
+    """The first bytes of a file that has real content."""
+    head = file.read(HEAD_BYTES)
+    file.seek(0)
+    if not head:
+        raise UnreadableClipError("the file is empty")
+    if head.startswith(LFS_POINTER):
+        raise UnreadableClipError("the file is a Git LFS pointer; fetch its content with `git lfs pull`")
+    return head
+
+
+def digest_of(file: Any) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_text(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def open_window(path: Path, offset: int, size: int) -> BinaryIO:
+    """Open a stretch of a file as if it were the whole."""
+    return io.BufferedReader(_Window(open_file(path), offset, size))
+
+
+class _Window(io.RawIOBase):
+    def __init__(self, file: BinaryIO, offset: int, size: int) -> None:
+        self.file, self.offset, self.position = file, offset, 0
+        self.size = max(0, min(size, file.seek(0, os.SEEK_END) - offset))
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.position = max(0, offset + (0, self.position, self.size)[whence])
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        self.file.seek(self.offset + self.position)
+        content = self.file.read(max(0, min(len(buffer), self.size - self.position)))
+        buffer[: len(content)] = content
+        self.position += len(content)
+        return len(content)
+
+    def close(self) -> None:
+        self.file.close()
+        super().close()
