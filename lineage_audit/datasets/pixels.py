@@ -65,5 +65,5 @@ def to_image(pixels: np.ndarray, shown: tuple[float, float] = BYTE_RANGE) -> av.
 
 
 def is_depth(image: av.VideoFrame) -> bool:
-    """Whether it is 16-bit grey, of which a plain conversion to 8 bits may leave only black."""
-    return image.format.name.startswith("gray16")
+    """Whether it is 16-bit or float grey, of which a plain conversion may leave only black or white."""
+    return image.format.name.startswith(("gray16", "grayf32"))

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from lineage_audit.errors import UnreadableClipError
+from lineage_audit.errors import AuditError, UnreadableClipError
 
 LFS_POINTER = b"version https://git-lfs"
 # Enough for every signature that is looked for: the furthest is the third packet of a transport stream.
@@ -24,7 +24,7 @@ def reading() -> Iterator[None]:
     """
     try:
         yield
-    except (UnreadableClipError, MemoryError):
+    except (UnreadableClipError, AuditError, MemoryError):
         raise
     except FileNotFoundError as error:
         raise UnreadableClipError("the file is missing") from error
@@ -51,11 +51,15 @@ def read_head(file: BinaryIO) -> bytes:
     """The first bytes of a file that has real content."""
     head = file.read(HEAD_BYTES)
     file.seek(0)
+    check_head(head)
+    return head
+
+
+def check_head(head: bytes) -> None:
     if not head:
         raise UnreadableClipError("the file is empty")
     if head.startswith(LFS_POINTER):
         raise UnreadableClipError("the file is a Git LFS pointer; fetch its content with `git lfs pull`")
-    return head
 
 
 def digest_of(file: Any) -> str:

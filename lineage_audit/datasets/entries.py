@@ -1,0 +1,153 @@
+"""Reads what a split list says, without looking at the disk."""
+
+from __future__ import annotations
+
+import math
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from lineage_audit.datasets.decoding import Span
+from lineage_audit.datasets.layouts import CONTAINER_SUFFIXES
+from lineage_audit.datasets.names import VIDEO_SUFFIXES, suffix_of
+from lineage_audit.tables import JSON_START, MissingColumnsError, Row, Table, read_lines, read_table
+
+PATH_COLUMNS = (
+    *("path", "video_path", "file_path", "filepath", "clip_path", "file_name", "filename", "video_file"),
+    *(
+        "file",
+        "video",
+        "clip",
+        "frame_dir",
+        "youtube_id",
+        "video_name",
+        "video_id",
+        "videoid",
+        "clip_id",
+        "id",
+    ),
+)
+START_COLUMNS = ("start", "start_time", "time_start", "start_sec", "start_seconds", "start_s", "start_(s)")
+END_COLUMNS = ("end", "end_time", "time_end", "end_sec", "end_seconds", "end_s", "end_(s)", "stop")
+LABEL_COLUMNS = ("label", "class", "category", "template")
+SPLIT_COLUMNS = ("split", "subset")
+CLIP_SUFFIXES = VIDEO_SUFFIXES | CONTAINER_SUFFIXES
+# A path may hold spaces, so it ends at the last suffix, or else before the numbers that end the line.
+TO_SUFFIX = re.compile(rf"(.*(?:{'|'.join(map(re.escape, CLIP_SUFFIXES))}))(?:[\s,;]+(.*))?", re.IGNORECASE)
+QUOTED = re.compile(r'"([^"]+)"(?:[\s,;]+(.*))?')
+FIELD_SEPARATOR = re.compile(r"[\s,;]+")
+CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d(?:[.,]\d+)?)")
+# No file system takes a longer path.
+MAX_LINE = 4096
+HMDB_NAME = re.compile(r".*_test_split(\d)\.txt", re.IGNORECASE)
+HMDB_SPLITS = {"0": "unused", "1": "train", "2": "test"}
+
+
+class Entry(NamedTuple):
+    row: Row
+    name: str
+    label: str | None = None
+    split: str | None = None
+    span: Span | None = None
+    frames: range | None = None
+    """Frame numbers, should the name be a folder of frames."""
+
+
+def read_entries(path: Path) -> tuple[Table, list[Entry], list[str]]:
+    """The list, what each of its rows names, and notes for the user."""
+    try:
+        table = read_table(path, [PATH_COLUMNS])
+        # A line such as `a.mp4,video` is no header.
+        if not any(suffix_of(column) in CLIP_SUFFIXES for column in table.columns):
+            return table, *_from_columns(table)
+    except MissingColumnsError:
+        table = read_lines(path)
+        if JSON_START.match(table.text.lstrip("\ufeff")):
+            raise
+        return table, *_from_lines(table)
+    table = read_lines(path)
+    return table, *_from_lines(table)
+
+
+def _from_columns(table: Table) -> tuple[list[Entry], list[str]]:
+    start, end = table.find(*START_COLUMNS), table.find(*END_COLUMNS)
+    label, split = table.find(*LABEL_COLUMNS) or "", table.find(*SPLIT_COLUMNS) or ""
+    first, last = table.find("start_frame"), table.find("end_frame", "stop_frame")
+    kinetics = start and end and table.positions["path"] == table.positions.get("youtube_id")
+    entries = []
+    for row in table.rows:
+        name, span, frames = row["path"], None, None
+        if not name:
+            raise row.error("the path is empty")
+        if (start and row[start]) or (end and row[end]):
+            span = Span(_seconds(row, start, 0), _seconds(row, end, math.inf))
+            if not 0 <= span.start < span.end:
+                raise row.error(f"the clip starts at {span.start:g} s and ends at {span.end:g} s")
+        if kinetics and span and span.end < math.inf:  # Its files are already cut to the span.
+            name, span = f"{name}_{int(span.start):06d}_{int(span.end):06d}", None
+        if first and last and row[first] and row[last]:
+            frames = range(int(row.number(first)), int(row.number(last)) + 1)
+        entries.append(Entry(row, name, row[label] or None, row[split] or None, span, frames))
+    unused = [column for column in table.columns if column.startswith(("start", "begin"))]
+    notes = []
+    if unused and not start:
+        notes.append(f"{unused[0]} is not used to cut videos; columns named start and end, in seconds, are")
+    return entries, notes
+
+
+def _seconds(row: Row, column: str | None, default: float) -> float:
+    if not column or not row[column]:
+        return default
+    if clock := CLOCK.fullmatch(row[column]):
+        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
+    return row.number(column)
+
+
+def _from_lines(table: Table) -> tuple[list[Entry], list[str]]:
+    lines = [(row, *_split_line(row)) for row in table.rows]
+    lines = [(row, name, fields) for row, name, fields in lines if not _is_comment(name)]
+    notes = []
+    files = [suffix_of(name) in CLIP_SUFFIXES for _, name, _ in lines]
+    title = files.index(True) if True in files else 0
+    # Lines above a list of files are a title, unless one of them is the path of a folder.
+    if title and all(files[title:]) and not any("/" in n and " " not in n for _, n, _ in lines[:title]):
+        notes.append(f"'{lines[0][0]['line']}' is taken for a title, not a clip")
+        lines = lines[title:]
+    if _is_hmdb(table.path, lines):
+        label = table.path.name[: -len("_test_split1.txt")] if HMDB_NAME.fullmatch(table.path.name) else None
+        return [Entry(row, name, label, HMDB_SPLITS[fields[0]]) for row, name, fields in lines], notes
+    entries = []
+    for row, name, fields in lines:
+        # `folder first last label`, as against `folder count label`.
+        ranged = len(fields) >= 3 and fields[0].isdecimal() and fields[1].isdecimal()
+        frames = range(int(fields[0]), int(fields[1]) + 1) if ranged else None
+        entries.append(Entry(row, name, fields[-1] if fields else None, frames=frames))
+    if any(len(fields) > 1 and suffix_of(name) in VIDEO_SUFFIXES for _, name, fields in lines):
+        notes.append("whole videos are read; if the numbers are times, add a header such as path,start,end")
+    return entries, notes
+
+
+def _is_comment(name: str) -> bool:
+    return name.startswith("# ") or (name.startswith("#") and suffix_of(name) not in CLIP_SUFFIXES)
+
+
+def _split_line(row: Row) -> tuple[str, list[str]]:
+    line = row["line"].rstrip(",;\t ")
+    if len(line) > MAX_LINE:
+        raise row.error(f"the line is longer than {MAX_LINE} characters; is this a list of clips?")
+    if match := QUOTED.fullmatch(line) or TO_SUFFIX.fullmatch(line):
+        return match[1], [field.strip('"') for field in FIELD_SEPARATOR.split(match[2])] if match[2] else []
+    pieces = re.split(r"([\s,;]+)", line)
+    fields: list[str] = []
+    while len(pieces) > 1 and pieces[-1].lstrip("-").isdecimal():
+        fields.insert(0, pieces[-1])
+        del pieces[-2:]
+    return "".join(pieces), fields
+
+
+def _is_hmdb(path: Path, lines: list[tuple[Row, str, list[str]]]) -> bool:
+    if not all(len(fields) == 1 and fields[0] in HMDB_SPLITS for _, _, fields in lines):
+        return False
+    # Under another name, it takes bare AVI names and both codes to tell it from a list with three classes.
+    bare = all(suffix_of(name) == ".avi" and "/" not in name for _, name, _ in lines)
+    return bool(HMDB_NAME.fullmatch(path.name)) or (bare and {"1", "2"} <= {line[2][0] for line in lines})

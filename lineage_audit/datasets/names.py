@@ -1,0 +1,66 @@
+"""What file names and first bytes say about a file."""
+
+import re
+
+
+def _suffixes(words: str) -> frozenset[str]:
+    return frozenset(f".{word}" for word in words.split())
+
+
+VIDEO_SUFFIXES = _suffixes(
+    "mp4 m4v mov qt 3gp 3g2 f4v mkv webm avi divx gif apng ts mts m2ts mpg mpeg m2v vob flv wmv asf ogv "
+    "ivf obu y4m h264 264 h265 265 hevc mxf nut dv rm rmvb mjpeg mjpg"
+)
+IMAGE_SUFFIXES = _suffixes("jpg jpeg png bmp webp tif tiff ppm pgm exr")
+# What lies beside clips and is not worth a word.
+SIDECAR_SUFFIXES = _suffixes("txt json jsonl csv tsv md yaml yml xml srt vtt py html cls")
+ARCHIVE_SUFFIXES = _suffixes("zip rar 7z gz tgz bz2 xz zst")
+LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir", ".gitattributes", ".gitignore"}
+SPLIT_WORDS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
+    **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
+}
+VIDEO_SIGNATURE = re.compile(
+    rb"....ftyp(?!M4A|M4B|hei|mif1|avif)|....(moov|mdat)|\0\0\0\x08wide|\x1aE\xdf\xa3|RIFF....AVI |GIF8[79]a"
+    rb"|FLV\x01|DKIF|YUV4MPEG2|\0\0\x01[\xba\xb3]|\0\0\0\x01[\x09\x27\x40\x46\x67]|0&\xb2u"
+    rb"|OggS.{24}\x80theora|(....)?G[\0-\x1f\x40].{186}(....)?G.{187}(....)?G",
+    re.DOTALL,
+)
+NUMBER = re.compile(r"([0-9]{1,30})")
+
+
+def suffix_of(name: str) -> str:
+    """In lower case, or "" if there is none."""
+    stem, dot, suffix = name.rpartition(".")
+    return dot + suffix.lower() if stem and "/" not in suffix else ""
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith("._") or name in LITTER
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts 2 before 10."""
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(NUMBER.split(name))]
+
+
+def label_of(clip_id: str) -> str | None:
+    """The class folder that a clip lies in."""
+    folder = clip_id.rpartition("/")[0].rpartition("/")[2]
+    return folder if folder and folder.lower() not in SPLIT_WORDS else None
+
+
+def canonical_split(name: str) -> str:
+    return SPLIT_WORDS.get(name.lower(), name)
+
+
+def split_in(name: str) -> tuple[str, str] | None:
+    """The split that a name such as `train_256` or `testlist01.txt` speaks of, and its other words."""
+    words = re.findall(r"[a-z]+", name.lower().replace("list", " list"))
+    splits = {SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS}
+    return (splits.pop(), " ".join(w for w in words if w not in SPLIT_WORDS)) if len(splits) == 1 else None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
