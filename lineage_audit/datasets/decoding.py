@@ -135,6 +135,8 @@ class _Decoder:
         self.packets = self.count = 0
         self.damaged = self.sought = False
         codec = self.stream.codec_context
+        # AVI stamps frames in the order they are stored, which is not always the order they are shown in.
+        self.stamps_out_of_order = self.format == "avi" and codec.has_b_frames
         limits.check_frame_size(codec.width, codec.height)
         codec.thread_count = 1
         codec.options = dict(PIXEL_LIMIT) if faithful else {**PIXEL_LIMIT, "skip_loop_filter": "all"}
@@ -151,7 +153,7 @@ class _Decoder:
             limits.check_length(self.stream.frames, seconds)
 
     def seek(self, seconds: float) -> bool:
-        if self.stream.start_time is None or not self.tick:
+        if self.stream.start_time is None or not self.tick or self.stamps_out_of_order:
             return False
         try:
             self.container.seek(self.stream.start_time + round(seconds / self.tick), stream=self.stream)
@@ -170,8 +172,7 @@ class _Decoder:
         turns = round(first.rotation / 90) % 4
         aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
         period = 1 / float(stream.guessed_rate or FALLBACK_FRAME_RATE)
-        # AVI stamps frames in the order they are stored, which is not the order they are shown in.
-        by_count = self.format == "avi" and stream.codec_context.has_b_frames and not self.sought
+        by_count = self.stamps_out_of_order
         tick = self.tick
         origin = (first.pts or 0) * tick if self.origin is None else self.origin
         time = (first.pts or 0) * tick - origin - period

@@ -29,7 +29,7 @@ PATH_COLUMNS = (
 )
 START_COLUMNS = ("start", "start_time", "time_start", "start_sec", "start_seconds", "start_s", "start_(s)")
 END_COLUMNS = ("end", "end_time", "time_end", "end_sec", "end_seconds", "end_s", "end_(s)", "stop")
-LABEL_COLUMNS = ("label", "class", "category", "template")
+LABEL_COLUMNS = ("template", "label", "class", "category")  # Something-Something's class is its template.
 SPLIT_COLUMNS = ("split", "subset")
 CLIP_SUFFIXES = VIDEO_SUFFIXES | CONTAINER_SUFFIXES
 # A path may hold spaces, so it ends at the last suffix, or else before the numbers that end the line.

@@ -91,8 +91,10 @@ class Pictures:
                 decoders[codec] = av.CodecContext.create(codec, "r")
                 decoders[codec].thread_count = 1
                 decoders[codec].options = dict(PIXEL_LIMIT)
+            packet = av.Packet(content)
+            packet.is_keyframe = True  # Otherwise the PNG decoder adds each picture to the one before.
             try:
-                return decoders[codec].decode(av.Packet(content))[0]
+                return decoders[codec].decode(packet)[0]
             except MemoryError:
                 raise
             except (av.FFmpegError, IndexError) as error:

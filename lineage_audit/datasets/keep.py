@@ -13,11 +13,14 @@ def write_keep_list(dataset: Dataset, ids: Iterable[str], folder: Path, stem: st
 
     A dataset of several lists or containers gets the folder `folder/stem/`, with a file for each.
     """
-    if not dataset.keep_lists:
+    kept, lists = set(ids), dataset.keep_lists
+    if len(lists) > 1:  # A split may draw on only some of a dataset's files.
+        everything = dataset.ids()
+        lists = {name: render for name, render in lists.items() if render(everything) != render(set())}
+    if not lists:
         return None
-    kept = set(ids)
-    if len(dataset.keep_lists) == 1:
-        ((name, render),) = dataset.keep_lists.items()
+    if len(lists) == 1:
+        ((name, render),) = lists.items()
         target = folder / f"{stem}{PurePosixPath(name).suffix}"
         files = {target: render}
     else:
@@ -25,7 +28,7 @@ def write_keep_list(dataset: Dataset, ids: Iterable[str], folder: Path, stem: st
         # Names inside an archive are the user's text, and must not steer where a file goes.
         files = {
             target.joinpath(*(step for step in name.replace("\\", "/").split("/") if step != "..")): render
-            for name, render in dataset.keep_lists.items()
+            for name, render in lists.items()
         }
     for root in dataset.roots:
         if target.resolve().is_relative_to(root.resolve()) or (

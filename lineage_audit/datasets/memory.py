@@ -60,6 +60,8 @@ def read(clips: Any, options: ReadOptions) -> Dataset:
             continue
         array = np.asarray(clip)
         axes = find_axes(array.shape, array.dtype, time_axis or 0)
+        if axes and axes.clip is not None and time_axis is None:  # Channels first, as in (C, T, H, W).
+            axes = find_axes(array.shape, array.dtype, 1)
         if axes is None or axes.clip is not None:
             dataset.unreadable[str(key)] = f"expected numbers of shape (T, H, W[, C]), but got {array.shape}"
         else:

@@ -18,7 +18,7 @@ from lineage_audit.datasets import memory, names, splits
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.layouts import lists
 from lineage_audit.datasets.options import DEFAULT_OPTIONS, ReadOptions
-from lineage_audit.datasets.source import Source
+from lineage_audit.datasets.source import Source, names_to_keep
 from lineage_audit.datasets.tree import Tree
 from lineage_audit.errors import AuditError
 
@@ -130,6 +130,8 @@ def _open_path(name: str, options: ReadOptions) -> Dataset:
             for shard in roots:
                 tree.add_file(Source(shard, shard.name, options))
         dataset = replace(tree.found, name=name, roots=roots)
+        if dataset.keep_lists and tree.loose:
+            dataset.keep_lists["files.txt"] = names_to_keep({id_: id_ for id_ in tree.loose})
         if others := tree.describe_passed_over(names.SIDECAR_SUFFIXES):
             dataset.notes.append(f"passed over what is not video: {others}")
         there = tree.describe_passed_over()

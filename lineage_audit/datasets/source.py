@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Set
+from collections.abc import Callable, Collection, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,22 +29,12 @@ class Source(NamedTuple):
         """An empty dataset for the layout to fill."""
         return Dataset(self.id, (), [])
 
-    def tails(self, ids: Set[str]) -> list[str]:
-        """What follows this source's own id in each id that begins with it."""
-        prefix = self.id_of("")
-        return [id_.removeprefix(prefix) for id_ in ids if id_.startswith(prefix)]
-
 
 def names_to_keep(names: dict[str, str]) -> Callable[[Set[str]], str]:
     """A keep-list with one name a line. `names` gives the loader's name for each id."""
     return lambda ids: "".join(f"{name}\n" for id_, name in names.items() if id_ in ids)
 
 
-def indices_to_keep(source: Source, prefix: str = "") -> Callable[[Set[str]], str]:
-    """A keep-list that is a JSON list of numbers, for ids that end in `prefix` and a number."""
-
-    def render(ids: Set[str]) -> str:
-        tails = (tail.removeprefix(prefix) for tail in source.tails(ids))
-        return json.dumps(sorted(int(tail) for tail in tails if tail.isdecimal())) + "\n"
-
-    return render
+def indices_to_keep(indices: Collection[int], id_of: Callable[[int], str]) -> Callable[[Set[str]], str]:
+    """A keep-list that is a JSON list of numbers."""
+    return lambda ids: json.dumps([index for index in indices if id_of(index) in ids]) + "\n"

@@ -34,7 +34,7 @@ def split_folders(root: Path) -> dict[str, Path]:
     """Folders such as `train/` and `test/`, if there are several and each is a split of its own."""
     folders = [path for path in _children(root) if path.name.lower() in SPLIT_WORDS and not path.is_file()]
     found = {canonical_split(folder.name): folder for folder in folders}
-    return found if len(found) == len(folders) > 1 else {}
+    return {s: found[s] for s in CANONICAL if s in found} if len(found) == len(folders) > 1 else {}
 
 
 def note_other_folders(root: Path, folders: dict[str, Path], found: dict[str, Dataset]) -> None:

@@ -92,11 +92,17 @@ def _gif(file: BinaryIO, size: int) -> str | None:
 
 
 def _transport_stream(file: BinaryIO, size: int) -> str | None:
-    """A whole stream ends on whole packets, wherever it starts."""
+    """A whole stream is whole packets, each with its sync byte."""
     for packet in TRANSPORT_PACKET_SIZES:
+        # The time code of M2TS comes before the sync byte.
         last = size - (188 if packet == 192 else packet)
-        starts = range(last, max(-1, last - 3 * packet), -packet)
-        if all(_read(file, start, 1) == TRANSPORT_SYNC for start in starts):
+        if all(
+            _read(file, at, 1) == TRANSPORT_SYNC for at in range(last, max(-1, last - 3 * packet), -packet)
+        ):
+            file.seek(last % packet)  # A recording may start in the middle of a packet.
+            while block := file.read(packet * 4096):
+                if block[::packet].strip(TRANSPORT_SYNC):
+                    return DAMAGED
             return None
     return CUT_OFF
 

@@ -35,6 +35,8 @@ class Tree:
         self.found = Dataset("", (), [])
         self.passed_over: Counter[str] = Counter()
         """How many files of each suffix were not clips."""
+        self.loose: list[str] = []
+        """The ids of clips that are files or folders of their own, outside any list."""
         self._described: set[str] = set()
         self._visits: Counter[Identity] = Counter()
 
@@ -77,12 +79,14 @@ class Tree:
                 part = None if hollow else read_container(source)
                 if part is not None:
                     self.found.add(part)
+                    self.loose += [] if part.keep_lists else [clip.id for clip in part.clips]
                 if name.lower().endswith(PACKED_SHARDS):
                     self.found.unreadable[source.id] = "a compressed tar cannot be read in place; unpack it"
                 elif part is None or not (part.clips or part.unreadable):
                     self.passed_over[suffix] += 1
                 return
         self.found.clips.append(Clip(source.id, (VideoFile(source.path),), label_of(source.id)))
+        self.loose += [] if self._described else [source.id]
 
     def _read_folder(self, source: Source) -> list[str]:
         """Read what lies directly in a folder, and return the folders to go on to."""
@@ -115,7 +119,9 @@ class Tree:
         if len(pictures) <= MAX_THUMBNAILS * videos:
             self.passed_over.update(map(suffix_of, pictures))
             return folders
-        self.found.clips += frames.clips(source, pictures)
+        clips = frames.clips(source, pictures)
+        self.found.clips += clips
+        self.loose += [clip.id for clip in clips]
         self.passed_over.update(suffix_of(name) for name in pictures if not names.NUMBER.search(name))
         return folders
 

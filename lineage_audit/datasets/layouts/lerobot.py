@@ -67,6 +67,11 @@ class _Reader:
         files = {key: self.files(rows, key) for key, kind in self.features.items() if kind == "video"}
         for key in [key for key, paths in files.items() if not paths]:
             self.note(f"the camera {key} is declared, but has no files")
+        listed = {path for paths in files.values() for path in paths}
+        if others := set(self.source.path.glob("videos/*/*/[!.]*.mp4")) - listed:
+            self.note(
+                f"passed over {counted(len(others), 'video')} that it does not list, such as {min(others)}"
+            )
         tables = self.files(rows, None)
         if not tables and any(key in self.features for key in STATES + ACTIONS):
             self.note("the tables in data/ are declared but missing, so states and actions are not compared")
@@ -82,7 +87,9 @@ class _Reader:
                 raise UnreadableClipError(f"the split {split} should read like 0:100, but is {bounds}")
             start, stop = int(match[1] or 0), int(match[2] or max(episodes, default=0) + 1)
             self.part.splits[split] = {self.id_of(index) for index in episodes if start <= index < stop}
-        self.part.keep_lists[self.source.id_of("episodes.json")] = indices_to_keep(self.source, "episode_")
+        self.part.keep_lists[self.source.id_of("episodes.json")] = indices_to_keep(
+            sorted(episodes), self.id_of
+        )
         return self.part
 
     def episodes(self) -> Iterator[Episode]:

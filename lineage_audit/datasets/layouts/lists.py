@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import posixpath
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,8 @@ IMPLIED_SUFFIXES = ("", ".mp4", ".webm", ".avi", ".mkv", ".mov")
 # How many entries are looked for to learn which folder a list is relative to.
 PROBES = 100
 MAX_FOLDERS_TRIED = 1000
+# The id of a clip inside a container, which no path on disk leads to.
+INNER_ID = re.compile(r"\.(hdf5|h5|npy|npz|tar)/(?!.*\.\w+$)")
 
 
 def read(source: Source, open_root: Callable[[Path], Dataset]) -> Dataset:
@@ -32,7 +35,8 @@ def read(source: Source, open_root: Callable[[Path], Dataset]) -> Dataset:
         raise AuditError(f"{source.path}: the list names no clips")
     part = source.part()
     root = Path(source.options.root or source.path.parent)
-    base = _find_base(source, root, entries)
+    are_ids = source.options.root and any(INNER_ID.search(entry.name) for entry in entries)
+    base = None if are_ids else _find_base(source, root, entries)
     if base is not None:
         if base != root:
             notes.append(f"its entries are read from {base}; pass --root to choose another folder")
@@ -118,6 +122,9 @@ def _add_entries(part: Dataset, source: Source, base: Path, entries: list[Entry]
             if path is None:
                 where = f"{entry.row.table.unit} {entry.row.line} of {source.path.name}"
                 clips, unreadable = [], {entry.name + _span_text(entry): f"the file is missing ({where})"}
+            elif names.suffix_of(path) not in CLIP_SUFFIXES and _holds(base / path, base):
+                # A stray "/" or ".." would bring in everything around the list.
+                clips, unreadable = [], {path: "it names a folder above the dataset, not a clip"}
             else:
                 clips, unreadable = _read_entry(Source(base / path, path, source.options), entry)
             part.clips += [clip for clip in clips if clip.id not in taken]
@@ -126,6 +133,10 @@ def _add_entries(part: Dataset, source: Source, base: Path, entries: list[Entry]
             taken.update(seen[key])
         ids.append(seen[key])
     return ids
+
+
+def _holds(folder: Path, base: Path) -> bool:
+    return base.resolve().is_relative_to(folder.resolve())
 
 
 def _span_text(entry: Entry) -> str:

@@ -136,7 +136,7 @@ def _add_rows(part: Dataset, source: Source, array: NpyArray, axes: Axes, rate: 
     for index in range(count):
         part.clips.append(Clip(f"{source.id}/{index}", (ArrayView(array, axes, rate, index),)))
     _report_cut(part, source.id, array)
-    part.keep_lists[f"{source.id}.json"] = indices_to_keep(source)
+    part.keep_lists[f"{source.id}.json"] = indices_to_keep(range(count), lambda index: f"{source.id}/{index}")
 
 
 def _report_cut(part: Dataset, id_: str, array: NpyArray) -> None:

@@ -13,7 +13,7 @@ from lineage_audit.datasets import limits
 from lineage_audit.datasets.arrays import as_states
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.hdf5 import Hdf5Array, first_table, is_array, member, names_in
-from lineage_audit.datasets.source import Source, indices_to_keep
+from lineage_audit.datasets.source import Source
 from lineage_audit.datasets.stored import reading
 from lineage_audit.datasets.video import EncodedVideo
 from lineage_audit.errors import UnreadableClipError
@@ -54,21 +54,26 @@ def read(source: Source, file: Any) -> Dataset | None:
     if top is None:
         return None
     part = source.part()
+    counts = {}
     # An unmerged file is one batch, with no name.
     for batch in [""] if is_array(top) else [f"/{name}" for name in names_in(top)]:
         try:
             with reading():
-                part.clips += _rows(source, file, batch, len(part.clips))
+                rows = _rows(source, file, batch, len(part.clips))
         except UnreadableClipError as error:
             part.unreadable[source.id + batch] = str(error)
+        else:
+            part.clips += rows
+            counts[batch] = len(rows)
 
-    def rows_by_batch(ids: Set[str]) -> str:
-        kept: dict[str, list[int]] = {}
-        for batch, _, row in (tail.partition("/") for tail in source.tails(ids)):
-            kept.setdefault(batch, []).extend([int(row)] if row else [])
-        return json.dumps({batch: sorted(kept[batch]) for batch in sorted(kept)}) + "\n"
+    def rows_to_keep(ids: Set[str]) -> str:
+        kept = {
+            batch[1:]: [row for row in range(count) if f"{source.id}{batch}/{row}" in ids]
+            for batch, count in counts.items()
+        }
+        return json.dumps(kept.get("", kept)) + "\n"
 
-    part.keep_lists[f"{source.id}.json"] = indices_to_keep(source) if is_array(top) else rows_by_batch
+    part.keep_lists[f"{source.id}.json"] = rows_to_keep
     return part
 
 
