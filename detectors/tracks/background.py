@@ -18,7 +18,7 @@ NOISE_MARGIN = 2.5
 MAX_CHANGED = 0.7
 # Log odds: the head start of a pixel's usual colour, and how object-like a colour must be to be painted out.
 USUAL_COLOUR = 1.0
-OBJECT_LIKE = 1.5
+OBJECT_LIKE = 2.0
 _BINS = (16, 32, 32)
 
 

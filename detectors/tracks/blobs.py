@@ -38,8 +38,8 @@ def foreground(contrast: np.ndarray, background: Background) -> np.ndarray:
     return fill_holes(mask.reshape(-1, width)).reshape(mask.shape)
 
 
-def find_blobs(frames: np.ndarray, mask: np.ndarray) -> list[list[Blob]] | None:
-    """Each frame's blobs, largest first. None if the foreground is all specks."""
+def find_blobs(frames: np.ndarray, mask: np.ndarray) -> list[list[Blob]]:
+    """Each frame's blobs, largest first. Empty if the foreground is all specks."""
     count = len(mask)
     left, top, across, down = cv2.boundingRect(mask.max(0))
     tall = np.zeros((count, down + 2, across + 2), np.uint8)
@@ -47,7 +47,7 @@ def find_blobs(frames: np.ndarray, mask: np.ndarray) -> list[list[Blob]] | None:
     depth = cv2.distanceTransform(tall.reshape(-1, across + 2), cv2.DIST_L2, 5)
     peaks = np.flatnonzero((depth >= MIN_RADIUS) & (depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))))
     if len(peaks) > MAX_PEAKS_PER_FRAME * count:
-        return None
+        return []
     peaks = peaks[np.argsort(-depth.flat[peaks], kind="stable")]
     radii = depth.flat[peaks]
     when, y, x = np.unravel_index(peaks, tall.shape)

@@ -8,7 +8,7 @@ import numpy as np
 from detectors.tracks.evidence import CAMERAS, MIN_ERROR, Paired, weigh
 from detectors.tracks.pairing import UNMATCHED, Pairings, propose
 from detectors.tracks.record import Tracks
-from detectors.tracks.segments import describe
+from detectors.tracks.segments import Description, describe
 
 PROPOSALS = 2
 # Train clips compared at once, which bounds the memory used.
@@ -19,6 +19,8 @@ SAME_START = 0.8
 EXTRA_OBJECT = 2.0
 # If each clip has an object that fits nothing in the other, the events differ unless tracking has failed.
 CONFLICT_SHARE, CONFLICT_COST = 0.3, 3.0
+# A track whose error is this share of its radius is as likely an artefact as an object.
+DOUBTFUL = 0.06
 NO_MATCH = -50.0
 
 
@@ -37,21 +39,22 @@ class TrackMatch:
 
 def compare(test: Tracks, trains: Sequence[Tracks]) -> list[TrackMatch]:
     """One match for each train clip, in order. Each depends on that pair alone."""
-    curves = describe(test.centres.astype(float), np.hypot(test.errors.astype(float), MIN_ERROR))
+    description = describe(test.centres.astype(float), np.hypot(test.errors.astype(float), MIN_ERROR))
     batches = (trains[start : start + BATCH] for start in range(0, len(trains), BATCH))
-    return [match for batch in batches for match in _compare(test, curves, batch)]
+    return [match for batch in batches for match in _compare(test, description, batch)]
 
 
-def _compare(test: Tracks, curves: np.ndarray, trains: Sequence[Tracks]) -> list[TrackMatch]:
+def _compare(test: Tracks, description: Description, trains: Sequence[Tracks]) -> list[TrackMatch]:
     frames, lengths = len(test.radii), np.array([len(train.radii) for train in trains])
     table = _table(trains)
     pairings = propose(test.centres, table[..., :2], lengths, PROPOSALS)
     paired = _pair(test, table, pairings)
-    by_camera = weigh(paired, curves).reshape(*pairings.offsets.shape, -1)
+    by_camera = weigh(paired, description).reshape(*pairings.offsets.shape, -1)
 
     matched = (pairings.partners != UNMATCHED).sum(-1)
-    counts = np.array([train.radii.shape[1] for train in trains])[:, None]
-    spare_test, spare_train = test.radii.shape[1] - matched, counts - matched
+    spare_test = (pairings.partners == UNMATCHED) @ _certainty(_table([test]), np.array([frames]))[0]
+    unused = (pairings.partners[..., None] != np.arange(table.shape[2])).all(2)
+    spare_train = (unused * _certainty(table, lengths)[:, None]).sum(-1)
     conflicts = np.minimum(spare_test, spare_train)
     offset_odds = np.where(
         pairings.offsets, (1 - SAME_START) / np.maximum(frames, lengths)[:, None], SAME_START
@@ -78,6 +81,11 @@ def _table(clips: Sequence[Tracks]) -> np.ndarray:
     return table
 
 
+def _certainty(table: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """(clip, object) from 0 to 1: how sure it is that a track is a real object, rightly followed."""
+    return np.nansum(1 / (1 + (table[..., 3] / table[..., 2] / DOUBTFUL) ** 4), axis=1) / lengths[:, None]
+
+
 def _pair(test: Tracks, table: np.ndarray, pairings: Pairings) -> Paired:
     ours = _table([test])[0].swapaxes(0, 1)
     when = pairings.offsets[..., None, None] + np.arange(ours.shape[1])
@@ -87,5 +95,12 @@ def _pair(test: Tracks, table: np.ndarray, pairings: Pairings) -> Paired:
     theirs = theirs.reshape(-1, *ours.shape)
     ratios = ours[..., 2] / theirs[..., 2]
     variances = ours[..., 3] ** 2 + (ratios * theirs[..., 3]) ** 2 + MIN_ERROR**2
-    parts = (ours[None, ..., :2], theirs[..., :2], 1 / variances, ours[..., 2], np.log(ratios))
+    parts = (
+        ours[None, ..., :2],
+        theirs[..., :2],
+        1 / variances,
+        ours[..., 3] - ratios * theirs[..., 3],
+        ours[..., 2],
+        np.log(ratios),
+    )
     return Paired(*(np.where(np.isfinite(part), part, 0) for part in parts))

@@ -1,6 +1,7 @@
 """Finds an object's edge along rays from its centre, to a fraction of a pixel."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,11 +12,13 @@ RAYS = 32
 ANGLES = 2 * np.pi * np.arange(RAYS) / RAYS
 DIRECTIONS = np.exp(1j * ANGLES).astype(np.complex64)
 # Contrast counts in full from this share of the object's usual contrast, so that markings are not edges.
-SATURATION = 0.6
+SATURATION = 0.8
 # Pixels from the edge, inside first. The first gives the object's colour, the rest its coverage.
-PROFILE = np.array([-2.0, -1.0, 0.0, 1.0], np.float32)
+PROFILE = np.array([-2.5, -1.5, -0.5, 0.5, 1.5], np.float32)
+# Video keeps colour at half the resolution of brightness, and compression smears it further.
+CHANNEL_WEIGHTS = np.array([1, 0.5, 0.5], np.float32)
 # Below this colour distance, an edge is as much noise as signal.
-FAINT = 25.0
+FAINT = 20.0
 
 
 @dataclass(frozen=True)
@@ -31,21 +34,34 @@ class Scene:
         return self.frames.shape[1], self.frames.shape[2]
 
 
+class Edges(NamedTuple):
+    """(frame, object, ray) arrays."""
+
+    distances: np.ndarray
+    """Pixels from the centre to where the ray leaves the foreground."""
+    weights: np.ndarray
+    """From 0 to 1: how clear that edge is."""
+    colours: np.ndarray
+    """The YCrCb just inside it, as a last axis."""
+    fixed: np.ndarray
+    """Whether what lies just outside it never changes, as is so where something fixed hides the object."""
+
+
 def find_edges(
     scene: Scene, centres: np.ndarray, expected: np.ndarray, strength: np.ndarray, reach: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where each ray leaves its object, in pixels from the centre, and a weight from 0 to 1 for that.
+) -> Edges:
+    """Search `reach` pixels to either side of the `expected` (frame, object, ray) distances.
 
-    `centres` is (frame, object) complex; `expected` and both results are (frame, object, ray); `strength`
-    is each object's usual contrast. The search goes `reach` pixels to either side of `expected`.
+    `centres` is (frame, object) x + iy; `strength` is each object's usual contrast.
     """
     count, height, width = scene.contrast.shape
-    x, y = (part.astype(np.float32)[..., None] for part in (centres.real, centres.imag))
+    x, y = (np.repeat(part.astype(np.float32)[..., None], RAYS, -1) for part in (centres.real, centres.imag))
+    cos, sin = (np.broadcast_to(part, x.shape).copy() for part in (DIRECTIONS.real, DIRECTIONS.imag))
     rows = height * np.arange(count, dtype=np.float32)[:, None, None]
 
     def points(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         distances = np.maximum(distances, 0)
-        return x + distances * DIRECTIONS.real, np.clip(y + distances * DIRECTIONS.imag, 0, height - 1)
+        return x + distances * cos, np.clip(y + distances * sin, 0, height - 1)
 
     steps = np.arange(-reach - 1.5, reach + 2, dtype=np.float32)[:, None, None, None]
     across, down = points(expected + steps)
@@ -60,17 +76,17 @@ def find_edges(
     seen = _sample(scene.frames.reshape(-1, width, 3), across, down + rows)
     behind = _sample(scene.background.picture, across[1:], down[1:])
     full = seen[0] - behind
-    power = _dot(full, full) + 1
-    coverage = np.clip(_dot(seen[1:] - behind, full) / power, 0, 1)
-    edges = rough + (PROFILE[1] - 0.5) + coverage.sum(0)
+    power = dot(full, full) + 1
+    coverage = np.clip(dot(seen[1:] - behind, full) / power, 0, 1)
+    distances = rough + (PROFILE[1] - 0.5) + coverage.sum(0)
 
     weakest = power.min(0)
     weights = weakest / (weakest + FAINT**2) * np.clip(drop.max(0), 0, 1)
-    # An edge that the picture's border or something fixed has cut short is not the object's own.
-    tips = centres[..., None] + (np.maximum(edges, expected) + 1) * DIRECTIONS
-    weights *= (tips.real >= 0) & (tips.real <= width - 1) & (tips.imag >= 0) & (tips.imag <= height - 1)
-    weights *= _sample(scene.background.reached.view(np.uint8), *points(expected - 0.5))
-    return edges, weights
+    beyond = distances + 1.5
+    weights *= np.abs(x + beyond * cos - (width - 1) / 2) < width / 2
+    weights *= np.abs(y + beyond * sin - (height - 1) / 2) < height / 2
+    fixed = _sample(scene.background.spread, *points(beyond)) < SATURATION * strength[:, None]
+    return Edges(distances, weights, seen[0], fixed)
 
 
 def _sample(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -79,5 +95,7 @@ def _sample(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return values.reshape(x.shape + picture.shape[2:]).astype(np.float32)
 
 
-def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return ((a * b).reshape(-1, 3) @ np.ones(3, np.float32)).reshape(a.shape[:-1])
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The inner product of colours, over the last axis."""
+    product = a * b
+    return (product.reshape(-1, 3) @ CHANNEL_WEIGHTS).reshape(product.shape[:-1])

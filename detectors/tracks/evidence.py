@@ -12,6 +12,7 @@ import numpy as np
 from detectors.tracks import cameras
 from detectors.tracks.cameras import UX, X
 from detectors.tracks.record import PIXELS
+from detectors.tracks.segments import Description
 
 CAMERAS = (*cameras.PLANAR, "viewpoint")
 
@@ -29,7 +30,9 @@ class Noise(NamedTuple):
 NOISES = (Noise(0.7, 1.0, 0.015), Noise(0.25, 1.7, 0.04), Noise(0.05, 2.2, 0.15))
 MIN_ERROR = 0.03 / PIXELS
 # Errors also drift, as an object crosses the background. The slowest waves, relative to one frame's error:
-DRIFT = np.array([0.7, 0.6, 0.5, 0.4, 0.35])
+DRIFT = np.array([0.9, 0.8, 0.55, 0.45, 0.4, 0.35])
+# A compressed object trails behind the true one, by about this many errors, give or take as many.
+LAG, LAG_SPREAD = 1.0, 1.0
 # Disagreement too brief for the test track's own description to show is mostly noise, and counts this little.
 JITTER_WEIGHT = 0.1
 # In most worlds a change of velocity largely follows from the state before it.
@@ -50,20 +53,24 @@ class Paired(NamedTuple):
     """Centres, with a last axis of xy."""
     weights: np.ndarray
     """One over the variance of their difference."""
+    lags: np.ndarray
+    """By how much the test clip's errors exceed the train clip's."""
     test_radii: np.ndarray
     log_ratios: np.ndarray
     """Of the test radius to the train radius."""
 
 
-def weigh(paired: Paired, curves: np.ndarray) -> np.ndarray:
-    """(proposal, camera) log likelihood ratios. `curves` is what `describe` makes of the test tracks."""
+def weigh(paired: Paired, description: Description) -> np.ndarray:
+    """(proposal, camera) log likelihood ratios. `description` is of the test tracks."""
     weights = paired.weights
     total, frames = weights.sum(-1) + 1e-9, (weights > 0).sum(-1)
     error = np.sqrt(np.maximum(frames, 1) / np.maximum(total, 1))
     share = weights / total[..., None]
     radii = (share * paired.test_radii).sum(-1)
+    lags = LAG * (share * paired.lags).sum(-1)
+    paired = paired._replace(test=paired.test + lags[..., None, None] * description.headings)
 
-    sums, pins, slopes = _whiten(paired, curves, error, radii)
+    sums, pins, slopes = _whiten(paired, description, error, radii)
     means = [(share[..., None] * points).sum(-2) for points in (paired.train, paired.test)]
     relative = (
         paired.test - (total[..., None] * means[1]).sum(1)[:, None, None] / total.sum(1)[:, None, None, None]
@@ -88,7 +95,7 @@ def weigh(paired: Paired, curves: np.ndarray) -> np.ndarray:
 
 
 def _whiten(
-    paired: Paired, curves: np.ndarray, error: np.ndarray, radii: np.ndarray
+    paired: Paired, description: Description, error: np.ndarray, radii: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Allow for slow errors, and split what is left along the terms of the test tracks' description.
 
@@ -97,15 +104,18 @@ def _whiten(
     """
     count, objects, frames = paired.weights.shape
     waves = np.cos(np.pi * np.outer((np.arange(frames) + 0.5) / frames, np.arange(len(DRIFT))))
-    slow, known = len(DRIFT), len(DRIFT) + curves.shape[-1]
+    slow = len(DRIFT) + 2
+    known = slow + description.curves.shape[-1]
     columns = np.empty((count, objects, frames, known + 9))
-    columns[..., :slow], columns[..., slow:known] = waves, curves
+    columns[..., :known] = np.dstack(
+        [np.tile(waves, (objects, 1, 1)), description.headings, description.curves]
+    )
     columns[..., known:] = cameras.products(paired.train, paired.test)
     raw = (columns * paired.weights[..., None]).swapaxes(-1, -2) @ columns
 
     _, scale, offset = np.array(NOISES).T[..., None, None]
     variances = np.empty((len(NOISES), count, objects, known + 9))
-    variances[..., :slow] = ((scale * error)[..., None] * DRIFT) ** 2
+    variances[..., :slow] = ((scale * error)[..., None] * np.append(DRIFT, [LAG_SPREAD] * 2)) ** 2
     variances[..., 0] += (offset * radii) ** 2
     variances[..., slow], variances[..., slow + 1 :] = WIDE_POSITION**2, WIDE_VELOCITY**2
     gram = raw / scale[..., None, None] ** 2

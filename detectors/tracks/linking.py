@@ -20,10 +20,10 @@ MIN_PIECE = 3
 MAX_PIECES = 60
 
 
-def link(blobs: list[list[Blob]]) -> list[Chain] | None:
-    """Chains in order of time. None if the blobs do not persist."""
+def link(blobs: list[list[Blob]]) -> list[Chain]:
+    """Chains in order of time. Empty if the blobs do not persist."""
     pieces = [piece for piece in _pieces(blobs) if len(piece) >= MIN_PIECE]
-    return _join(pieces) if len(pieces) <= MAX_PIECES else None
+    return _join(pieces) if len(pieces) <= MAX_PIECES else []
 
 
 def _pieces(blobs: list[list[Blob]]) -> list[Chain]:
@@ -40,11 +40,20 @@ def _pieces(blobs: list[list[Blob]]) -> list[Chain]:
         for _, i, j in options:
             if j not in owner and i not in owner.values():
                 owner[j] = i
+        # Where one object has vanished into another, nothing says which of the two will come out.
+        lost = [piece[-1] for i, piece in enumerate(live) if i not in owner.values() and len(piece) > 1]
+        owner = {j: i for j, i in owner.items() if not any(_swallows(found[j], blob) for blob in lost)}
         live = [live[owner[j]] if j in owner else [] for j in range(len(found))]
         pieces += [piece for piece in live if not piece]
         for piece, blob in zip(live, found, strict=True):
             piece.append(blob)
     return pieces
+
+
+def _swallows(blob: Blob, lost: Blob) -> bool:
+    return lost.radius > 0.6 * blob.radius and abs(blob.centre - lost.centre) < 1.3 * (
+        blob.radius + lost.radius
+    )
 
 
 def _step_cost(piece: Chain, blob: Blob) -> float:
@@ -56,7 +65,10 @@ def _step_cost(piece: Chain, blob: Blob) -> float:
         # An impact may turn an object right round, or set a resting one going.
         velocity = last.centre - piece[-2].centre
         miss = abs(step - velocity) / (2 + abs(velocity) * 0.7 + last.radius / 4)
-    return miss + _unlikeness(last.colour, last.radius, blob.colour, blob.radius)
+    if miss > MAX_STEP_COST:
+        return miss
+    # An older colour, so that the piece cannot slide through a blend from one object to another.
+    return miss + _unlikeness(piece[-min(len(piece), 4)].colour, last.radius, blob.colour, blob.radius)
 
 
 def _unlikeness(colour_a: list[float], radius_a: float, colour_b: list[float], radius_b: float) -> float:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.tracks.edges import ANGLES, DIRECTIONS, RAYS, Scene, find_edges
+from detectors.tracks.edges import ANGLES, DIRECTIONS, RAYS, Scene, dot, find_edges
 
 HARMONICS = 6
 _WAVES = np.exp(1j * np.arange(1, HARMONICS + 1) * ANGLES[:, None]).view(float)
@@ -18,6 +18,7 @@ BASIS = np.column_stack([np.ones(RAYS), _WAVES]).astype(np.float32)
 _TERMS = BASIS.shape[1]
 _PRODUCTS = (BASIS[:, :, None] * BASIS[:, None]).reshape(RAYS, -1)
 _SHIFT, _SHAPE = slice(1, 3), slice(3, None)
+_IS_SHIFT = np.isin(np.arange(_TERMS), (1, 2))
 
 # How far each pass looks for the edge, in pixels.
 REACHES = (5, 3, 2)
@@ -29,6 +30,20 @@ SIZE_PRIOR = 0.02
 SIZE_WINDOW = 3.0
 # Rays that end closer than this to another object, in pixels, may have found that object's edge.
 CLEARANCE = 1.5
+# Before the first pass: a shape's departure from a circle as a share of the radius, and the scatter in pixels.
+FIRST_SHAPE_PRIOR = 0.05
+FIRST_SCATTER = 0.7
+# An edge this many scatters off the outline counts half.
+OUTLIER = 2.5
+# An edge this many pixels short of the outline, against something fixed, is that thing's edge.
+CUT_SHORT = 0.3
+# A frame that lacks this share of an object's outline says much less about its usual shape.
+PARTIAL = 0.2
+# Up to this multiple of its usual squared departure, an outline is just noisy.
+STRANGE = 2.5
+# An object is seen where this share of its outline is found, and fixes its centre to this many pixels.
+MIN_SUPPORT = 0.2
+MAX_ERROR = 1.3
 
 
 class Outlines(NamedTuple):
@@ -40,46 +55,58 @@ class Outlines(NamedTuple):
     errors: np.ndarray
     support: np.ndarray
     """The share of rays that found an edge on the outline."""
+    stretch: np.ndarray
+    """(object,) how oval the outline usually is, as a share of its radius."""
+
+    @property
+    def seen(self) -> np.ndarray:
+        return (self.support > MIN_SUPPORT) & (self.errors < MAX_ERROR)
 
 
 def fit_outlines(
     scene: Scene, centres: np.ndarray, radii: np.ndarray, present: np.ndarray, strength: np.ndarray
 ) -> Outlines:
-    """Refine rough (frame, object) centres and radii, in the frames where each object may be `present`."""
-    terms = np.zeros((*radii.shape, _TERMS), np.float32)
+    """Refine rough (frame, object) centres and (object,) radii, wherever each object may be `present`."""
+    terms = np.zeros((*centres.shape, _TERMS), np.float32)
     terms[..., 0] = radii
-    prior = terms.copy()
-    spread = np.empty((radii.shape[1], _TERMS), np.float32)
-    spread[:] = 0.08 * radii.mean(0)[:, None]
+    usual = terms.copy()
+    spread = np.empty((len(radii), _TERMS), np.float32)
+    spread[:] = FIRST_SHAPE_PRIOR * radii[:, None]
     spread[:, _SHIFT] = SHIFT_PRIOR
-    scatter = np.full(radii.shape[1], 0.7, np.float32)
+    scatter = np.full(len(radii), FIRST_SCATTER, np.float32)
 
     for reach in REACHES:
-        expected = terms @ BASIS.T
-        edges, found = find_edges(scene, centres, expected, strength, reach)
-        found *= _clear(centres, expected, terms[..., 0], present)
-        fits = 1 / (1 + ((edges - expected) / reach * 2) ** 2)
+        expected, outline = terms @ BASIS.T, usual @ BASIS.T
+        edges = find_edges(scene, centres, expected, strength, reach)
+        found = edges.weights * _clear(centres, expected, terms[..., 0], present)
+        found *= ~(edges.fixed & (edges.distances < outline - CUT_SHORT - spread[:, _SHAPE].max(1)[:, None]))
+        found *= _own(edges.colours, found)
+        kept = found / (1 + ((edges.distances - expected) / reach * 2) ** 2)
         for _ in range(2):
-            weights = found * fits / scatter[:, None] ** 2
+            weights = kept / scatter[:, None] ** 2
             precision = (weights @ _PRODUCTS).reshape(*terms.shape, _TERMS)
             precision[..., range(_TERMS), range(_TERMS)] += spread**-2
-            pull = (weights * (edges - prior @ BASIS.T)) @ BASIS
-            terms = prior + np.linalg.solve(precision, pull[..., None])[..., 0]
-            misses = (edges - terms @ BASIS.T) ** 2
-            fits = 1 / (1 + misses / (2.5 * scatter[:, None]) ** 2)
-            kept = found * fits
-            scatter = np.sqrt(1.8 * (kept * misses).sum((0, 2)) / (kept.sum((0, 2)) + 1e-6) + MIN_SCATTER**2)
+            pull = (weights * (edges.distances - outline)) @ BASIS
+            terms = usual + np.linalg.solve(precision, pull[..., None])[..., 0]
+            misses = (edges.distances - terms @ BASIS.T) ** 2
+            kept = found / (1 + misses / (OUTLIER * scatter[:, None]) ** 2)
+            scatter = np.sqrt(1.8 * _mean(misses, kept, (0, 2)) + MIN_SCATTER**2)
         centres = centres + terms[..., 1] + 1j * terms[..., 2]
-        terms[..., _SHIFT] = 0
+        shift = terms * _IS_SHIFT
+        terms = terms - shift
         support = kept.mean(-1)
-        prior, wobble = _usual_outline(terms, support)
-        spread[:, 0] = SIZE_PRIOR * prior[..., 0].mean(0)
+        usual, wobble = _usual_outline(terms, support)
+        spread[:, 0] = SIZE_PRIOR * usual[..., 0].mean(0)
         spread[:, _SHAPE] = np.repeat(wobble, 2, axis=1) + 0.02
 
     covariance = np.linalg.inv(precision)
-    errors = np.sqrt(covariance[..., 1, 1] + covariance[..., 2, 2])
+    # An outline that is far from its usual self has run into something.
+    strangeness = _mean((edges.distances - (usual + shift) @ BASIS.T) ** 2, np.sqrt(found * kept), -1)
+    excess = np.maximum(strangeness - STRANGE * _median(strangeness, support), 0)
+    errors = np.sqrt(covariance[..., 1, 1] + covariance[..., 2, 2] + excess)
     area_radii = np.sqrt(terms[..., 0] ** 2 + (terms[..., _SHAPE] ** 2).sum(-1) / 2)
-    return Outlines(centres, area_radii, errors, support)
+    stretch = np.hypot(usual[0, :, 3], usual[0, :, 4]) / usual[0, :, 0]
+    return Outlines(centres, area_radii, errors, support, stretch)
 
 
 def _clear(centres: np.ndarray, expected: np.ndarray, radii: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -90,14 +117,38 @@ def _clear(centres: np.ndarray, expected: np.ndarray, radii: np.ndarray, present
     return (gaps >= keep_off[..., None]).all(2) & present[..., None]
 
 
+def _own(colours: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(frame, object, ray): false where the colour is unusual for this object, and much more like another's."""
+    usual = np.einsum("for,forc->oc", weights, colours) / (weights.sum((0, 2))[:, None] + 1e-6)
+    gaps = (
+        dot(colours, colours)
+        - 2 * dot(colours, usual[:, None, None, None])
+        + dot(usual, usual)[:, None, None, None]
+    )
+    own = np.einsum("ofor->for", gaps)
+    return (own < 2 * gaps.min(0)) | (own < 2 * _mean(own, weights, (0, 2))[:, None])
+
+
 def _usual_outline(terms: np.ndarray, support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (frame, object, term) outline to expect, and each (object, harmonic)'s variation about it."""
-    trust = (support / (support.max(0) + 1e-6)) ** 4 + 1e-9
+    whole = np.sort(support, axis=0)[len(support) * 7 // 8] + 1e-6
+    trust = np.exp(-((np.maximum(1 - support / whole, 0) / PARTIAL) ** 2)) + 1e-9
     time = np.arange(len(terms))
     window = 1 / (1 + ((time[:, None] - time) / SIZE_WINDOW) ** 2) ** 2
     sizes = np.maximum(window @ (trust * terms[..., 0]) / (window @ trust), 1)[..., None]
-    trust = (trust / trust.sum(0))[..., None]
-    usual = sizes * (trust * terms / sizes).sum(0)
+    usual = sizes * _median(terms / sizes, trust[..., None])
     usual[..., :1] = sizes
-    variance = (trust * (terms - usual)[..., _SHAPE] ** 2).sum(0)
-    return usual.astype(np.float32), np.sqrt(variance.reshape(len(variance), -1, 2).mean(-1))
+    power = ((terms - usual)[..., _SHAPE] ** 2).reshape(*support.shape, -1, 2).sum(-1)
+    return usual.astype(np.float32), np.sqrt(_median(power, trust[..., None]))
+
+
+def _mean(values: np.ndarray, weights: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+    return (values * weights).sum(axis) / (weights.sum(axis) + 1e-6)
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted median over the first axis."""
+    order = values.argsort(0)
+    below = np.take_along_axis(np.broadcast_to(weights, values.shape), order, 0).cumsum(0)
+    middle = np.take_along_axis(order, (below >= below[-1] / 2).argmax(0)[None], 0)
+    return np.take_along_axis(values, middle, 0)[0]

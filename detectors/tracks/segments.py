@@ -1,5 +1,7 @@
 """Describes a track by as few numbers as its precision justifies: a start, a velocity and some changes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 KNOTS_PER_FRAME = 4
@@ -9,12 +11,20 @@ FRAMES_PER_CHANGE = 3
 MAX_CHANGES = 14
 
 
-def describe(centres: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """(object, frame, term) curves whose sums follow (frame, object, xy) centres within their errors.
+# A speed, in errors per frame, below which an object has no clear heading.
+SLOW = 0.5
 
-    The terms are a constant, time in frames, then sudden changes of velocity or a steady acceleration, most
-    telling first. Terms that an object does not need are zero.
-    """
+
+class Description(NamedTuple):
+    curves: np.ndarray
+    """(object, frame, term): a constant, time in frames, then sudden changes of velocity or a steady
+    acceleration, most telling first. Terms that an object does not need are zero."""
+    headings: np.ndarray
+    """(object, frame, xy) unit direction of motion; shorter where the object hardly moves."""
+
+
+def describe(centres: np.ndarray, errors: np.ndarray) -> Description:
+    """Find curves whose sums follow the (frame, object, xy) centres to within their errors."""
     frames, objects = errors.shape
     time = np.arange(frames) - (frames - 1) / 2
     knots = np.arange(time[0] + 0.5, time[-1], 1 / KNOTS_PER_FRAME)
@@ -36,4 +46,8 @@ def describe(centres: np.ndarray, errors: np.ndarray) -> np.ndarray:
         unit = (options[each, :, best] * (wanted / np.sqrt(norms[each, best]))[:, None])[..., None]
         left = left - unit @ (unit.swapaxes(1, 2) @ left)
         options = options - unit @ (unit.swapaxes(1, 2) @ options)
-    return np.stack(terms, -1)
+    chosen = np.stack(terms, -1)
+    fit = np.linalg.pinv(chosen * weights) @ (np.nan_to_num(centres.swapaxes(0, 1)) * weights)
+    velocity = np.gradient(chosen @ fit, axis=1)
+    speed = np.linalg.norm(velocity, axis=-1, keepdims=True)
+    return Description(chosen, velocity / np.hypot(speed, SLOW / weights.mean(1, keepdims=True)))
