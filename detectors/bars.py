@@ -1,0 +1,43 @@
+"""Finds the picture inside letterbox and pillarbox bars."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Grey levels by which compression makes a flat bar ripple.
+RIPPLE = 6
+# A picture's side differs from the bar along most of its length. An object on a plain ground does not.
+STRAIGHT_SHARE = 0.6
+NARROWEST_PICTURE = 0.2
+
+
+def picture(frames: NDArray[np.uint8]) -> tuple[slice, slice]:
+    """The rows and columns inside the bars of one shot, (frames, height, width)."""
+    frames = frames[:: max(1, len(frames) // 8)]
+    colour = int(frames[0, 0, 0])
+    unlike = np.maximum(frames.max(axis=0).astype(int) - colour, colour - frames.min(axis=0).astype(int))
+    marked = unlike > RIPPLE
+    rows, columns = _between_bars(marked), _between_bars(marked.T)
+    if not _has_straight_sides(marked[rows, columns]):
+        rows = slice(0, marked.shape[0])
+    if not _has_straight_sides(marked[rows, columns].T):
+        columns = slice(0, marked.shape[1])
+    return rows, columns
+
+
+def _between_bars(marked: NDArray[np.bool_]) -> slice:
+    """The rows between two bars. A row may be partly marked and still be bar: logos sit there."""
+    size = len(marked)
+    share = marked.mean(axis=1)
+    inside = np.flatnonzero(share > STRAIGHT_SHARE / 2)
+    if not len(inside):
+        return slice(0, size)
+    first, last = int(inside[0]), int(inside[-1])
+    centred = first > 0 and last < size - 1 and abs(first - (size - 1 - last)) <= 2
+    has_bars = centred and min(share[:first].min(), share[last + 1 :].min()) == 0
+    if not has_bars or last - first < NARROWEST_PICTURE * size:
+        return slice(0, size)
+    return slice(first, last + 1)
+
+
+def _has_straight_sides(marked: NDArray[np.bool_]) -> bool:
+    return bool(min(marked[:2].any(axis=0).mean(), marked[-2:].any(axis=0).mean()) >= STRAIGHT_SHARE)

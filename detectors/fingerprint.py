@@ -1,0 +1,123 @@
+"""The fingerprint: all that is kept of a view after decoding it once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.change import Floats
+
+T = TypeVar("T")
+
+MAP_SIDE = 16
+# Edge strength is stored as this times its square root, so that dark footage keeps its detail in 8 bits.
+EDGE_SCALE = 12
+# Long enough for slow motion to rise above compression noise, short enough to follow a punch.
+STEP_SECONDS = 0.15
+# Grey levels by which encoding alone moves a cell of a map.
+ENCODING_NOISE = 5
+# And by which a cell of a still view changes from frame to frame.
+FLICKER = 2
+
+
+@dataclass(eq=False)
+class Fingerprint:
+    """Small maps of sampled frames: upright, without bars, and squeezed to a square."""
+
+    shape: tuple[int, int, int]
+    """Frames, height and width of the whole view, upright."""
+    numbers: NDArray[np.int32]
+    """(samples,) frame numbers. The first and last frames are always sampled."""
+    times: NDArray[np.float64]
+    """(samples,) seconds from the first frame."""
+    grey: NDArray[np.uint8]
+    """(samples, 16, 16) mean brightness."""
+    edges: NDArray[np.uint8]
+    """(samples, 16, 16) mean edge strength, compressed as `EDGE_SCALE` says."""
+    extras: dict[str, NDArray] = field(default_factory=dict)
+    """Arrays that only some views have: tracks and recorded states."""
+    derived: dict[Callable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def period(self) -> float:
+        """Mean seconds between frames. A lone frame counts as a tenth of a second."""
+        frames = int(self.numbers[-1] - self.numbers[0])
+        return float(self.times[-1] - self.times[0]) / frames if frames else 0.1
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        return float(self.times[0]), float(self.times[-1]) + self.period
+
+    @property
+    def duration(self) -> float:
+        return self.span[1] - self.span[0]
+
+    @cached_property
+    def spacing(self) -> float:
+        """Mean seconds between samples."""
+        gaps = len(self.times) - 1
+        return float(self.times[-1] - self.times[0]) / gaps if gaps else self.period
+
+    @cached_property
+    def lag(self) -> int:
+        """How many samples one step of change spans. Very short clips step by one, to have steps at all."""
+        return max(1, min(round(STEP_SECONDS / self.spacing), len(self.times) // 6))
+
+    @cached_property
+    def step_times(self) -> NDArray[np.float64]:
+        """(steps,) the middle of each step, in seconds."""
+        return (self.times[self.lag :] + self.times[: -self.lag]) / 2
+
+    @cached_property
+    def is_still(self) -> bool:
+        return int(np.ptp(self.grey, axis=0).max()) <= FLICKER
+
+    def edge_strength(self, samples: slice | NDArray = slice(None)) -> Floats:
+        return np.square(self.edges[samples] * np.float32(1 / EDGE_SCALE), dtype=np.float32)
+
+    def steps(self, maps: Floats) -> Floats:
+        """(samples, ...) maps to their (steps, ...) changes."""
+        return maps[self.lag :] - maps[: -self.lag]
+
+    def samples_at(self, times: NDArray) -> NDArray[np.intp]:
+        """The nearest sample to each time."""
+        return np.interp(times, self.times, np.arange(len(self.times))).round().astype(np.intp)
+
+    def around(self, time: float, seconds: float) -> "Fingerprint":
+        """The part within `seconds` of `time`, so that a long view is as quick to verify as a short one."""
+        first, last = self.samples_at(np.array([time - seconds, time + seconds]))
+        return self._part(first, last + 1)
+
+    def windows(self, seconds: float) -> list["Fingerprint"]:
+        """Equal parts of at most about `seconds`, each running a tenth into the next."""
+        samples = len(self.times)
+        count = max(1, min(int(np.ceil(self.duration / seconds)), samples // 16))
+        size = samples / count
+        return [self._part(int(i * size), min(samples, round((i + 1.1) * size))) for i in range(count)]
+
+    def _part(self, start: int, stop: int) -> "Fingerprint":
+        if stop - start == len(self.times):
+            return self
+        arrays = {name: getattr(self, name)[start:stop] for name in ("numbers", "times", "grey", "edges")}
+        return replace(self, extras=self.extras if start == 0 else {}, **arrays)
+
+    def is_twin(self, other: "Fingerprint") -> bool:
+        """Whether the two differ by no more than encoding would make them."""
+        if self.grey.shape != other.grey.shape:
+            return False
+        return int(np.abs(self.grey.astype(np.int16) - other.grey).max()) <= ENCODING_NOISE
+
+
+def remembered(derive: Callable[[Fingerprint], T]) -> Callable[[Fingerprint], T]:
+    """Keep a function's result with the fingerprint, which is compared with many others."""
+
+    @wraps(derive)
+    def recall(fingerprint: Fingerprint) -> T:
+        if derive not in fingerprint.derived:
+            fingerprint.derived[derive] = derive(fingerprint)
+        return fingerprint.derived[derive]
+
+    return recall

@@ -1,0 +1,89 @@
+"""Compares perceptual hashes of single frames. The only detector that can match a still clip."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import imagehash
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from detectors.change import Floats, dots, flat, unit
+from detectors.fingerprint import ENCODING_NOISE, Fingerprint, remembered
+from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Match, Relationship, spread
+
+HASH_SIDE = 10
+# A frame whose cells spread over fewer grey levels than this is blank.
+BLANK = 8
+# Agreement of hash bits, from -1 to 1, above which two frames show one scene.
+SAME_SCENE = 0.7
+# The correlation of what moves in the hashed frames, above which they are the same frames.
+SAME_MOTION = 0.9
+
+
+class Hashes(NamedTuple):
+    samples: NDArray[np.intp]
+    bits: Floats
+    """(samples, bits), as a unit vector: the inner product of two falls with their Hamming distance."""
+
+
+@remembered
+def _hashes(fingerprint: Fingerprint) -> Hashes:
+    samples = spread(fingerprint, per_second=1, least=3)
+    samples = samples[np.ptp(flat(fingerprint.grey[samples]), axis=1) >= BLANK]
+    hashes = [imagehash.dhash(Image.fromarray(fingerprint.grey[i]), HASH_SIDE).hash for i in samples]
+    bits = np.array(hashes, np.float32).reshape(-1, HASH_SIDE**2)
+    return Hashes(samples, (2 * bits - 1) / np.float32(HASH_SIDE))
+
+
+class FrameHashes:
+    name = "frame"
+    share = 0.05
+    neighbours = {"hashes": 12}  # noqa: RUF012
+    shortlist = 2
+
+    def keys(self, train: Fingerprint) -> dict[str, Keys]:
+        samples, bits = _hashes(train)
+        return {"hashes": Keys(bits[:, None], train.times[samples])} if len(samples) else {}
+
+    queries = keys
+
+    def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
+        return [_compare(test, c.fingerprint.around(c.train_time, WINDOW_SECONDS)) for c in candidates]
+
+
+def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
+    ours, theirs = _hashes(test), _hashes(train)
+    if not len(ours.samples) or not len(theirs.samples):
+        return None
+    alike = (ours.bits @ theirs.bits.T).max(axis=1) >= SAME_SCENE
+    if not alike.any():
+        return None
+    # Hashes cannot see a small object before a fixed camera, so the maps pick the frame and judge it.
+    samples = ours.samples[alike]
+    frames, pool = flat(test.grey[samples]).astype(np.float32), flat(train.grey).astype(np.float32)
+    partners = (dots(pool, pool) - 2 * frames @ pool.T).argmin(axis=1)
+    residual = frames - pool[partners]
+    error = float(np.sqrt(np.square(residual).mean()))
+    relationship: Relationship = "same-scene"
+    test_span = (float(test.times[samples[0]]), float(test.times[samples[-1]]) + test.period)
+    train_span = (float(train.times[partners.min()]), float(train.times[partners.max()]) + train.period)
+    if np.ptp(test.grey, axis=0).max() <= ENCODING_NOISE:
+        agreement = 1 - error / 16
+        if np.abs(residual).max() <= ENCODING_NOISE and _equally_quiet(test, train):
+            relationship, test_span, train_span = "copy", test.span, train.span
+    else:
+        moving = unit(np.stack([frames - frames.mean(axis=0), pool[partners] - pool[partners].mean(axis=0)]))
+        agreement = float(moving[0] @ moving[1])
+        in_order = len(samples) >= 3 and (np.diff(partners) > 0).all()
+        if agreement >= SAME_MOTION and in_order and alike.mean() > 0.8:
+            relationship = "copy"
+    # Different clips of one scene are typically about six grey levels apart.
+    return Match(relationship, 1 / (error + 0.5), 1 / 6, agreement, test_span, train_span)
+
+
+def _equally_quiet(test: Fingerprint, train: Fingerprint) -> bool:
+    """Whether nothing faint tells two still views apart: fine structure shows in their edges."""
+    edges = [view.edge_strength() for view in (test, train)]
+    moves = max(float(np.ptp(maps, axis=0).max()) for maps in edges)
+    return max(moves, float(np.abs(edges[0].mean(axis=0) - edges[1].mean(axis=0)).max())) <= ENCODING_NOISE

@@ -1,0 +1,1 @@
+"""Compares what moves and when, whatever it looks like."""

@@ -1,0 +1,189 @@
+"""Compares where edges come and go. Outlines move alike in any colours, style or render pass."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from detectors.change import Floats, by_part, detail, dots, segment_means, soften, strength, unit
+from detectors.fingerprint import Fingerprint, remembered
+from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Match, Relationship, spread
+
+# Change in a cell's edge strength, and the length of a whole step, that compression alone makes.
+CELL_NOISE = 0.5
+STEP_NOISE = 2.0
+# A key for a whole view averages this many stretches of it.
+STRETCHES = 8
+# A key for a moment takes the change over this long, which a trim by a frame or two hardly alters.
+MOMENT_SECONDS = 0.5
+# The strength of a runner-up among unrelated footage, and its correlation among clips of one scene.
+CHANCE = 0.17
+CHANCE_IN_ONE_SCENE = 0.17
+# Chance has many offsets to pick from, and only one at which two views start, or also end, together.
+SHIFTED = 0.7
+PARTS = 5
+
+
+def _directions(changes: Floats) -> Floats:
+    return unit(detail(soften(changes, CELL_NOISE)), STEP_NOISE)
+
+
+@remembered
+def _steps(view: Fingerprint) -> Floats:
+    """(steps, 256)"""
+    return _directions(view.steps(view.edge_strength()))
+
+
+@remembered
+def _activity(view: Fingerprint) -> Floats:
+    """(steps,) from 0 where nothing moves to 1."""
+    return np.sqrt(dots(_steps(view), _steps(view)))
+
+
+@remembered
+def _scene(view: Fingerprint) -> Floats:
+    return unit(detail(view.grey.mean(axis=0, dtype=np.float32)[None]), floor=10)[0]
+
+
+@remembered
+def _habits(view: Fingerprint) -> tuple[Floats, Floats]:
+    """(256,) where the view moves, with mean 1, and (lags,) how long a direction of change persists."""
+    steps = _steps(view)
+    energy = np.square(steps).sum(axis=0) + 1e-6
+    echoes = [np.vdot(steps[lag:], steps[:-lag]) for lag in range(1, 7)]
+    return energy / energy.mean(), np.array(echoes) / energy.sum()
+
+
+def _predictability(test: Fingerprint, train: Fingerprint) -> float:
+    """Views that keep moving in the same places and directions agree more by chance.
+
+    The product below is the variance of that chance. A true match shares those habits for a good
+    reason, so it is charged half: the fourth root, not the square root.
+    """
+    (our_places, our_echoes), (their_places, their_echoes) = _habits(test), _habits(train)
+    places, echoes = float(our_places @ their_places) / 256, 1 + 2 * float(our_echoes @ their_echoes)
+    return (max(places, 1) * max(echoes, 1)) ** 0.25
+
+
+class MotionField:
+    name = "motion.field"
+    share = 0.6
+    neighbours = {"whole": 128, "moments": 6}  # noqa: RUF012
+    shortlist = 12
+
+    def keys(self, train: Fingerprint) -> dict[str, Keys]:
+        if train.is_still:
+            return {}
+        wholes = [_whole_key(window) for window in train.windows(WINDOW_SECONDS)]
+        whole = Keys(*(np.concatenate(arrays) for arrays in zip(*wholes, strict=True)))
+        return {"whole": whole, "moments": _moment_keys(train, per_second=2, least=2)}
+
+    def queries(self, test: Fingerprint) -> dict[str, Keys]:
+        if test.is_still:
+            return {}
+        return {"whole": _whole_key(test), "moments": _moment_keys(test, per_second=1.7, least=6)}
+
+    def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
+        return [_compare(test, c.fingerprint.around(c.train_time, 1.5 * WINDOW_SECONDS)) for c in candidates]
+
+
+def _whole_key(view: Fingerprint) -> Keys:
+    stretches = segment_means(_steps(view), STRETCHES).reshape(STRETCHES, 8, 2, 8, 2).sum(axis=(2, 4))
+    return Keys.whole(unit(unit(stretches, floor=0.1)[None]), view)
+
+
+def _moment_keys(view: Fingerprint, per_second: float, least: int) -> Keys:
+    reach = max(1, min(round(MOMENT_SECONDS / view.spacing), len(view.times) // 2))
+    before = spread(view, per_second, least, reach)
+    vectors = _directions(view.edge_strength(before + reach) - view.edge_strength(before))
+    return Keys(vectors[:, None], (view.times[before] + view.times[before + reach]) / 2)
+
+
+class Path(NamedTuple):
+    strength: float
+    discount: float
+    ours: NDArray[np.intp]
+    theirs: NDArray[np.intp]
+    """The steps that lie opposite each other."""
+
+
+def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
+    if min(len(test.times), len(train.times)) < 2:
+        return None
+    products = _steps(test) @ _steps(train).T
+    path = max(
+        (_best_path(products, test, train, speed) for speed in _speeds(test, train)), key=lambda p: p[0]
+    )
+    weights = np.maximum(_activity(test)[path.ours], _activity(train)[path.theirs]) ** 2
+    active = float(weights.sum())
+    if path.strength <= 0 or active < 0.5:
+        return None
+    along = products[path.ours, path.theirs]
+    parts = by_part(along, weights, PARTS)
+    agreement = float(along.sum()) / active
+    if agreement <= 0:
+        return None
+    scene = max(float(_scene(test) @ _scene(train)), 0)
+    relationship: Relationship = "rerender"
+    ends = sorted([parts[0], parts[-1]])
+    if ends[1] > 0.5 and ends[0] < 0.2 * ends[1]:
+        relationship = "nearby"
+    elif sorted(parts)[PARTS // 2] < 0.5 * agreement:
+        # A rerender agrees wherever both clips run. One lucky burst lifts only the mean.
+        relationship = "independent"
+    predictability = _predictability(test, train)
+    return Match(
+        relationship,
+        strength=float(strength(agreement, active)) * path.discount / predictability,
+        chance=max(
+            CHANCE, float(strength(CHANCE_IN_ONE_SCENE * scene**8, active)) * SHIFTED / predictability
+        ),
+        agreement=agreement,
+        test_span=_span(test, path.ours),
+        train_span=_span(train, path.theirs),
+    )
+
+
+def _speeds(test: Fingerprint, train: Fingerprint) -> list[float]:
+    """By the clock; frame for frame, since containers misstate rates; and end to end."""
+    speeds = [1.0]
+    for speed in (train.period / test.period, train.duration / test.duration):
+        drift = min(abs(speed / known - 1) for known in speeds) * len(test.times)
+        if drift > 0.5 and (0.4 < speed < 2.5 or test.shape[0] == train.shape[0]):
+            speeds.append(speed)
+    return speeds
+
+
+def _best_path(products: Floats, test: Fingerprint, train: Fingerprint, speed: float) -> Path:
+    """The best offset at one speed, over all the steps that the two views then share."""
+    rows, columns = products.shape
+    slope = speed / _typical_spacing(train)
+    path = ((test.step_times - test.step_times[0]) * slope + 0.5).astype(np.intp)
+    margin = int(path[-1])
+    padded = np.zeros((rows, columns + 2 * margin), np.float32)
+    padded[:, margin : margin + columns] = products
+    totals = sliding_window_view(padded, columns + margin, axis=1)[np.arange(rows), path].sum(axis=0)
+    offsets = np.arange(-margin, columns)
+    starts, stops = path.searchsorted(-offsets), path.searchsorted(columns - offsets)
+    shared = np.maximum(stops - starts, 1)
+    scores = strength((totals / np.maximum(shared, min(4, rows))).clip(0), shared)
+    # Overlaps under half of both views are discounted further.
+    discounts = SHIFTED * np.sqrt(np.minimum(1, 2 * shared / rows * max(1, (margin + 1) / columns)))
+    discounts[margin] = 1 if abs(margin + 1 - columns) <= 1 + 0.02 * columns else SHIFTED**0.5
+    scores *= discounts
+    best = int(scores.argmax())
+    ours = np.arange(starts[best], stops[best])
+    return Path(float(scores[best]), float(discounts[best]), ours, path[ours] + offsets[best])
+
+
+@remembered
+def _typical_spacing(view: Fingerprint) -> float:
+    """Seconds between samples, leaving out the last one, which may follow its neighbour closely."""
+    gaps = len(view.times) - 2
+    return float(view.times[-2] - view.times[0]) / gaps if gaps > 0 else view.spacing
+
+
+def _span(view: Fingerprint, steps: NDArray[np.intp]) -> tuple[float, float]:
+    return float(view.times[steps[0]]), float(view.times[steps[-1] + view.lag]) + view.period

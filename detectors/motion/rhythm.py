@@ -1,0 +1,74 @@
+"""Compares when things speed up and slow down, which is all that a second camera is sure to share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from detectors.change import Floats, by_part, flat, segment_means, strength, unit
+from detectors.fingerprint import Fingerprint, remembered
+from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Match
+
+# One number a sample says little, so shorter views would match by chance.
+FEWEST_SAMPLES = 32
+KEY_LENGTH = 64
+# Trends slower than this many samples belong to the task, and every episode of it has them.
+TREND = 3.0
+# Cameras of one recording start and stop together. Others are worth this much, and only as runners-up.
+UNSYNCHRONISED = 0.7
+SAME_RHYTHM = 0.6
+
+
+@remembered
+def _energy(view: Fingerprint) -> Floats:
+    """(samples - 1, 1) how much moves. On a log scale, a camera's distance only adds a constant."""
+    maps = (view.edge_strength(), view.grey.astype(np.float32))
+    edges, grey = (flat(np.abs(np.diff(m, axis=0))).mean(axis=1, keepdims=True) for m in maps)
+    return np.log((edges + 0.1) * (grey + 0.1))
+
+
+def _beats(view: Fingerprint, length: int) -> Floats:
+    """(length,) the energy less its trend, as a unit vector."""
+    energy = segment_means(_energy(view), length)[:, 0]
+    kernel = np.exp(-0.5 * (np.arange(-9, 10) / TREND) ** 2)
+    beats = energy - np.convolve(energy, kernel, "same") / np.convolve(np.ones(length), kernel, "same")
+    # A cut or a key frame is one spike, and must not decide alone.
+    limit = 2.5 * np.abs(beats).mean()
+    return unit(beats.clip(-limit, limit)[None], floor=0.02 * length**0.5)[0]
+
+
+class Rhythm:
+    name = "motion.rhythm"
+    share = 0.1
+    neighbours = {"whole": 64}  # noqa: RUF012
+    shortlist = 3
+
+    def keys(self, train: Fingerprint) -> dict[str, Keys]:
+        windows = [self.queries(window) for window in train.windows(WINDOW_SECONDS)]
+        wholes = [keys["whole"] for keys in windows if keys]
+        return {"whole": Keys(*map(np.concatenate, zip(*wholes, strict=True)))} if wholes else {}
+
+    def queries(self, test: Fingerprint) -> dict[str, Keys]:
+        if test.is_still or len(test.times) < FEWEST_SAMPLES:
+            return {}
+        return {"whole": Keys.whole(_beats(test, KEY_LENGTH)[None], test)}
+
+    def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
+        return [_compare(test, candidate) for candidate in candidates]
+
+
+def _compare(test: Fingerprint, candidate: Candidate) -> Match | None:
+    windows = candidate.fingerprint.windows(WINDOW_SECONDS)
+    train = min(windows, key=lambda window: abs(sum(window.span) / 2 - candidate.train_time))
+    length = min(len(test.times), len(train.times)) - 1
+    if length + 1 < FEWEST_SAMPLES:
+        return None
+    ours, theirs = _beats(test, length), _beats(train, length)
+    parts = by_part(ours * theirs, (ours**2 + theirs**2) / 2, 3)
+    agreement = float(ours @ theirs)
+    if agreement <= 0:
+        return None
+    frames, seconds = abs(test.shape[0] - train.shape[0]), abs(test.duration - train.duration)
+    together = frames <= 1 or seconds <= 1.5 * max(test.period, train.period)
+    score = float(strength(agreement, length)) * (1 if together else UNSYNCHRONISED)
+    leak = together and agreement >= SAME_RHYTHM and parts.min() >= agreement / 2
+    return Match("rerender" if leak else "independent", score, 2.5, agreement, test.span, train.span)

@@ -1,0 +1,24 @@
+"""Finds the same footage by aligning frame sequences, through crops, turns and changes of speed."""
+
+from collections.abc import Sequence
+
+from detectors.fingerprint import Fingerprint
+from detectors.interface import Candidate, Keys, Match
+from detectors.temporal import keys
+from detectors.temporal.footage import verify
+
+
+class Temporal:
+    name = "temporal"
+    share = 0.15
+    neighbours = {"moments": 4}  # noqa: RUF012
+    shortlist = 3
+
+    def keys(self, train: Fingerprint) -> dict[str, Keys]:
+        return {} if train.is_still else {"moments": keys.train_keys(train)}
+
+    def queries(self, test: Fingerprint) -> dict[str, Keys]:
+        return {} if test.is_still else {"moments": keys.test_keys(test)}
+
+    def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
+        return [verify(test, candidate) for candidate in candidates]
