@@ -17,5 +17,5 @@ lint: .venv/.dev
 	touch $@
 
 .venv/.dev: .venv/.tool
-	$(BIN)/pip install --quiet --editable ".[dev,study]" torch==2.13.0
+	$(BIN)/pip install --quiet --editable ".[cluster,dev,study]" torch==2.13.0
 	touch $@

@@ -1,0 +1,49 @@
+"""Widens a calibration where the data at hand shows that chance reaches further than it allows for."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lineage_audit.calibration.tail import lead_for
+
+# Test clips with a lead that chance gives less often than this are taken for leaks, and set aside.
+LEAK = 0.002
+# The scale is read from the lead that this share of the remaining clips exceeds.
+UPPER_SHARE = 0.15
+FEWEST_CLIPS = 40
+# Short lists miss some runners-up, which widens the gaps between those they hold.
+GAP_ALLOWANCE = 0.75
+# The calibration's own scale counts as this many gaps.
+PRIOR_GAPS = 6
+
+
+class Observed(NamedTuple):
+    """What one detector saw for one test clip."""
+
+    lead: float
+    """Of its best match that could be flagged, or 0."""
+    spacings: Sequence[float]
+
+
+def adapt(scales: Mapping[str, float], clips: Sequence[Mapping[str, Observed]]) -> dict[str, float]:
+    """No labels are needed, and no scale ever narrows.
+
+    Gaps between runners-up are gaps between separate events even for a leaked clip. The leads of the
+    clips that are not plainly leaks show what those gaps cannot: a few look-alikes ahead of all the rest.
+    """
+    adapted = dict(scales)
+    for name, scale in scales.items():
+        gaps = [gap for clip in clips if name in clip for gap in clip[name].spacings]
+        shown = (GAP_ALLOWANCE * sum(gaps) + PRIOR_GAPS * scale) / (len(gaps) + PRIOR_GAPS)
+        adapted[name] = max(scale, shown)
+
+    plain, upper = lead_for(LEAK), lead_for(UPPER_SHARE)
+    for _ in range(3):
+        rest = [c for c in clips if all(c[n].lead < plain * adapted[n] for n in c if n in adapted)]
+        for name in adapted:
+            leads = [clip[name].lead for clip in rest if name in clip]
+            # Where nearly all clips leak, those left are weak leaks rather than a sample of chance.
+            if len(leads) >= max(FEWEST_CLIPS, len(clips) / 5):
+                adapted[name] = max(adapted[name], float(np.quantile(leads, 1 - UPPER_SHARE)) / upper)
+    return adapted

@@ -1,0 +1,155 @@
+"""First stage: every view of a dataset gets a stored fingerprint, or a cause for having none."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from lineage_audit.datasets import Dataset, View
+from lineage_audit.errors import UnreadableClipError
+from lineage_audit.scanning.guard import STALL_SECONDS, guarded
+from lineage_audit.scanning.packing import pack
+from lineage_audit.scanning.session import Session
+from lineage_audit.scanning.store import Store, as_value, key_of
+
+BATCH = 64
+# A worker hands in what it has this often, which bounds the finished work that a kill can lose.
+HAND_IN_SECONDS = 0.25
+CRASHED = f"the decoder crashed, or gave no frame for {STALL_SECONDS:.0f} seconds"
+
+
+class Entry(NamedTuple):
+    """One fingerprinted view. Views with the same bytes have the same key."""
+
+    clip: str
+    camera: str
+    key: str
+    view: View | None = None
+    """None if the video is not at hand, or did not decode to its end."""
+
+
+@dataclass
+class Catalogue:
+    """A dataset after fingerprinting."""
+
+    split: str
+    name: str
+    entries: list[Entry] = field(default_factory=list)
+    unchecked: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+    """Index files that hold fingerprints which the cache may lack."""
+
+    def clips(self) -> dict[str, list[Entry]]:
+        clips: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            clips.setdefault(entry.clip, []).append(entry)
+        return clips
+
+    def digest(self) -> str:
+        """Changes if any clip is added, removed, renamed or altered."""
+        return key_of(
+            *sorted(f"{entry.clip}\0{entry.key}" for entry in self.entries), *sorted(self.unchecked)
+        )
+
+
+class Job(NamedTuple):
+    clip: str
+    view: View
+
+
+class Outcome(NamedTuple):
+    key: str | None
+    problem: str | None = None
+    to_store: tuple[tuple[str, bytes], ...] = ()
+
+
+def fingerprint(dataset: Dataset, split: str, session: Session) -> Catalogue:
+    catalogue = Catalogue(split, dataset.name, unchecked=dict(dataset.unreadable), notes=list(dataset.notes))
+    problems: dict[str, list[str]] = {}
+
+    def record(job: Job, outcome: Outcome) -> None:
+        if outcome.key:
+            view = None if outcome.problem else job.view
+            catalogue.entries.append(Entry(job.clip, job.view.name, outcome.key, view))
+        if outcome.problem:
+            camera = f"{job.view.name}: " if job.view.name else ""
+            problems.setdefault(job.clip, []).append(camera + outcome.problem)
+
+    unknown = []
+    for job in (Job(clip.id, view) for clip in dataset.clips for view in clip.views):
+        if outcome := _recall(job.view, session.cache):
+            record(job, outcome)
+        else:
+            unknown.append(job)
+
+    workers = session.workers
+    if unknown:
+        workers.require(dataset.roots, "a dataset; it must have the same path on every machine")
+    size = min(BATCH, max(1, len(unknown) // (4 * workers.count)))
+    batches = deque(unknown[start : start + size] for start in range(0, len(unknown), size))
+    with session.bar(f"Reading {split}", len(unknown)) as advance:
+        for batch, outcomes in workers.run(partial(_read_batch, session.cache_file), batches):
+            if outcomes is None and len(batch) > 1:
+                batches.extend([job] for job in batch)
+                continue
+            outcomes = outcomes or [Outcome(None, CRASHED)]
+            session.cache.put(item for outcome in outcomes for item in outcome.to_store)
+            for job, outcome in zip(batch, outcomes, strict=False):
+                record(job, outcome)
+            if rest := batch[len(outcomes) :]:
+                batches.append(rest)
+            advance(len(outcomes))
+
+    for clip, causes in problems.items():
+        known = [catalogue.unchecked[clip]] if clip in catalogue.unchecked else []
+        catalogue.unchecked[clip] = "; ".join(known + sorted(causes))
+    catalogue.entries.sort(key=lambda entry: entry[:3])
+    return catalogue
+
+
+def _recall(view: View, cache: Store) -> Outcome | None:
+    try:
+        key = cache.get_json(key_of("stamp", view.stamp()))
+    except UnreadableClipError as error:
+        return Outcome(None, str(error))
+    return Outcome(key) if key and key in cache else None
+
+
+def _read_batch(cache_file: Path, batch: list[Job]) -> list[Outcome]:
+    """Outcomes for as many of the first jobs as there is time for."""
+    outcomes = []
+    due = time.monotonic() + HAND_IN_SECONDS
+    with Store.open(cache_file) as cache:
+        for job in batch:
+            try:
+                outcomes.append(_read(job.view, cache))
+            except UnreadableClipError as error:
+                outcomes.append(Outcome(None, str(error)))
+            if time.monotonic() > due:
+                break
+    return outcomes
+
+
+def _read(view: View, cache: Store) -> Outcome:
+    # Only workers need OpenCV.
+    from lineage_audit.scanning.extract import extract
+
+    stamp = view.stamp()
+    key = key_of("content", view.digest())
+    to_store, problem = [], None
+    if key not in cache:
+        with guarded() as alive:
+            extracted, problem = extract(view, alive)
+            packed = pack(extracted)
+        if problem:
+            # The cause may pass, so a part is never found under the whole's key.
+            key = key_of("part", key, str(extracted.shape))
+        to_store.append((key, packed))
+    if view.stamp() != stamp:
+        raise UnreadableClipError("the file changed while it was being read")
+    if not problem:
+        to_store.append((key_of("stamp", stamp), as_value(key)))
+    return Outcome(key, problem, tuple(to_store))

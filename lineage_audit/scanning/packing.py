@@ -1,0 +1,56 @@
+"""A fingerprint as bytes: a line of JSON that describes the arrays, then the arrays, all deflated."""
+
+import json
+import math
+import zlib
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.fingerprint import Fingerprint
+
+# Raise this whenever the same video would give another fingerprint.
+VERSION = 1
+BYTES_PER_SECOND = 4000
+# Busy footage overruns that budget, and has changes large enough to spare its lowest bits.
+GRAINS = (1, 2, 4, 8)
+
+
+def pack(fingerprint: Fingerprint) -> bytes:
+    maps = np.stack([fingerprint.grey, fingerprint.edges])
+    budget = BYTES_PER_SECOND * max(fingerprint.duration, 1)
+    grains = list(GRAINS)
+    while True:
+        grain = grains.pop(0)
+        packed = _pack(fingerprint, maps // grain, grain)
+        if len(packed) <= budget or not grains:
+            return packed
+
+
+def _pack(fingerprint: Fingerprint, maps: NDArray[np.uint8], grain: int) -> bytes:
+    microseconds = (fingerprint.times * 1e6).round().astype("<i8")
+    arrays = {
+        "numbers": np.diff(fingerprint.numbers, prepend=0).astype("<i4"),
+        "times": np.diff(microseconds, prepend=0),
+        "maps": np.diff(maps, axis=1, prepend=np.uint8(0)),
+        **fingerprint.extras,
+    }
+    layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
+    header = json.dumps({"shape": fingerprint.shape, "grain": grain, "arrays": layout}, separators=(",", ":"))
+    # Differences hold runs but few repeats, and looking only for runs is several times faster.
+    deflate = zlib.compressobj(strategy=zlib.Z_RLE)
+    body = b"".join([header.encode(), b"\n", *(array.tobytes() for array in arrays.values())])
+    return deflate.compress(body) + deflate.flush()
+
+
+def unpack(packed: bytes) -> Fingerprint:
+    line, _, body = zlib.decompress(packed).partition(b"\n")
+    header = json.loads(line)
+    arrays, offset = {}, 0
+    for name, (dtype, shape) in header["arrays"].items():
+        arrays[name] = np.frombuffer(body, dtype, math.prod(shape), offset).reshape(shape)
+        offset += arrays[name].nbytes
+    grain = header["grain"]
+    grey, edges = arrays.pop("maps").cumsum(axis=1, dtype=np.uint8) * np.uint8(grain) + np.uint8(grain // 2)
+    numbers, times = arrays.pop("numbers").cumsum(dtype=np.int32), arrays.pop("times").cumsum() / 1e6
+    return Fingerprint(tuple(header["shape"]), numbers, times, grey, edges, arrays)

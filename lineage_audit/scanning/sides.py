@@ -1,0 +1,50 @@
+"""Works out, from what the user named, which datasets a scan has and which of them are held out."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from lineage_audit.datasets import Dataset, DatasetSource, ReadOptions, declared_splits, open_dataset
+from lineage_audit.datasets.names import VIDEO_SUFFIXES
+from lineage_audit.errors import AuditError
+
+WHOLE = "all"
+
+
+def open_sides(
+    train: DatasetSource, test: DatasetSource | None, options: ReadOptions
+) -> tuple[dict[str, Dataset], list[str]]:
+    """The datasets by split, and the splits to check. Each of those is checked against all the others."""
+    if test is None:
+        splits = declared_splits(train, options)
+        if not splits:
+            return {WHOLE: open_dataset(train, options)}, [WHOLE]
+        return splits, list(splits)[1:]
+    several = isinstance(train, list | tuple) and all(map(_is_path, train))
+    if several and not all(Path(path).suffix.lower() in VIDEO_SUFFIXES for path in train):  # type: ignore[union-attr]
+        paths = list(train)  # type: ignore[arg-type]
+        sources = {f"train{n if len(paths) > 1 else ''}": path for n, path in enumerate(paths, 1)}
+    else:
+        sources = {"train": train}
+    for source in sources.values():
+        _refuse_overlap(source, test)
+    return {split: open_dataset(source, options) for split, source in (sources | {"test": test}).items()}, [
+        "test"
+    ]
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _refuse_overlap(train: Any, test: Any) -> None:
+    if not (_is_path(train) and _is_path(test) and Path(train).exists() and Path(test).exists()):
+        return
+    if Path(train).samefile(test):
+        raise AuditError(f"train and test are both {test}; to find repeats within one dataset, name it once")
+    for outer, inner, names in ((train, test, ("test", "train")), (test, train, ("train", "test"))):
+        if Path(inner).resolve().is_relative_to(Path(outer).resolve()):
+            raise AuditError(
+                f"{names[0]} ({inner}) is inside {names[1]} ({outer}), so its clips would match themselves; "
+                "name two separate folders"
+            )

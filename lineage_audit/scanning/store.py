@@ -1,0 +1,71 @@
+"""Keeps fingerprints, and other results that are costly to repeat, in SQLite."""
+
+import hashlib
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+# Long enough to wait out another scan's write to a shared cache.
+LOCK_SECONDS = 300
+
+
+def key_of(*parts: str) -> str:
+    return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
+
+
+class Store:
+    """Values by key. Every value is deflated, and so carries a checksum."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    @staticmethod
+    @contextmanager
+    def open(path: Path, write: bool = False) -> Iterator["Store"]:
+        address = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'ro'}"
+        with closing(sqlite3.connect(address, uri=True, timeout=LOCK_SECONDS)) as connection:
+            if write:
+                connection.execute(
+                    "CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
+                )
+            yield Store(connection)
+
+    def __contains__(self, key: str) -> bool:
+        return bool(self._connection.execute("SELECT 1 FROM items WHERE key = ?", (key,)).fetchall())
+
+    def get(self, key: str) -> bytes | None:
+        rows = self._connection.execute(
+            "SELECT CAST(value AS BLOB) FROM items WHERE key = ?", (key,)
+        ).fetchall()
+        return rows[0][0] if rows else None
+
+    def put(self, items: Iterable[tuple[str, bytes]]) -> None:
+        """All or none."""
+        with self._connection:
+            self._connection.executemany("INSERT OR REPLACE INTO items VALUES (?, ?)", items)
+
+    def get_json(self, key: str) -> Any:
+        value = self.get(key)
+        return None if value is None else json.loads(zlib.decompress(value))
+
+    def put_json(self, items: Iterable[tuple[str, Any]]) -> None:
+        self.put((key, as_value(value)) for key, value in items)
+
+
+def as_value(value: Any) -> bytes:
+    return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 1)
+
+
+class MissingValueError(Exception):
+    """A store lacks a value that it is known to have been given."""
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether an error means that stored bytes are wrong, as opposed to a full disk or a lock."""
+    if isinstance(error, sqlite3.OperationalError):
+        return any(words in str(error) for words in ("no such", "unsupported file format", "decode"))
+    return isinstance(error, sqlite3.DatabaseError | zlib.error | MissingValueError)
