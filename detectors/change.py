@@ -27,7 +27,9 @@ def dots(a: Floats, b: Floats) -> Floats:
 
 def soften(differences: Floats, noise: float) -> Floats:
     """A signed square root, so that no bright object outvotes the rest; linear below `noise`."""
-    return differences / np.sqrt(np.abs(differences) + np.float32(noise))
+    scale = np.abs(differences)
+    scale += noise
+    return np.divide(differences, np.sqrt(scale, out=scale), out=scale)
 
 
 def gaussian_weights(centres: NDArray, size: int, sigma: NDArray | float) -> Floats:

@@ -7,6 +7,8 @@ from detectors.frame import FrameHashes
 from detectors.interface import Detector
 from detectors.motion.field import MotionField
 from detectors.motion.rhythm import Rhythm
+from detectors.motion.tracked import TrackedMotion
+from detectors.states import Recorded
 from detectors.temporal import Temporal
 
 _ALL: list[Detector] = [
@@ -15,6 +17,9 @@ _ALL: list[Detector] = [
     Temporal(),
     MotionField(),
     Rhythm(),
+    TrackedMotion(),
+    Recorded("states"),
+    Recorded("actions"),
 ]
 DETECTORS = {detector.name: detector for detector in _ALL}
 

@@ -21,10 +21,11 @@ def is_shared_title(test: Fingerprint, train: Fingerprint, aligned: Aligned) -> 
     """An intro opens both views, and both then cut to something else. An outro is the same, backwards."""
     times = test.step_times[aligned.first + np.array([aligned.start, aligned.stop - 1])]
     views = ((test, times), (train, aligned.line(times)))
-    return any(all(_is_title(view, *at[::way], way) for view, at in views) for way in (1, -1))
+    return any(all(_is_title(view, at[::way], way) for view, at in views) for way in (1, -1))
 
 
-def _is_title(view: Fingerprint, outer: float, inner: float, direction: int) -> bool:
+def _is_title(view: Fingerprint, ends: np.ndarray, direction: int) -> bool:
+    outer, inner = ends
     near, far = view.span[::direction]
     if abs(outer - near) > 1.5 or abs(far - inner) < max(0.5, (1 - LONGEST_TITLE) * view.duration):
         return False

@@ -1,14 +1,17 @@
 """All the evidence between one held-out split and the clips that it must not repeat."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 from detectors.interface import Match
+from detectors.registry import group_of
 from lineage_audit.scanning.fingerprinting import Catalogue, Entry
 from lineage_audit.scanning.library import Library
 from lineage_audit.scanning.matching import gather_evidence
 from lineage_audit.scanning.pixels import same_pixels
+from lineage_audit.scanning.recordings import recordings
 from lineage_audit.scanning.session import Session
 from lineage_audit.scanning.verification import Evidence, Scored
 
@@ -46,40 +49,45 @@ def compare(
     train: Sequence[Catalogue], test: Catalogue, names: Sequence[str], session: Session
 ) -> Comparison:
     """If `test` is among `train`, each of its clips is compared with all the others."""
-    sources: dict[str, list[tuple[str, Entry]]] = {}
-    for catalogue in train:
-        for entry in catalogue.entries:
-            sources.setdefault(entry.key, []).append((catalogue.split, entry))
-    alone = any(catalogue is test for catalogue in train)
-    clips = test.clips()
-    own: dict[str, set[str]] = {entry.key: set() for entry in test.entries}
-    for entries in clips.values() if alone else ():
-        for entry in entries:
-            own[entry.key].update(sibling.key for sibling in entries)
-
     files = [session.cache_file, *(file for catalogue in (*train, test) for file in catalogue.files)]
-    evidence = gather_evidence(sorted(sources), own, names, files, session)
+    alone = any(catalogue is test for catalogue in train)
+    comparison = Comparison(test, {}, {clip: [] for clip in test.clips()})
+
+    def search(entries: Callable[[Catalogue], list[Entry]], names: list[str]) -> Iterator[tuple[Entry, list]]:
+        keys, tests = set(), entries(test)
+        for catalogue in train:
+            for entry in tests if catalogue is test else entries(catalogue):
+                comparison.sources.setdefault(entry.key, []).append((catalogue.split, entry))
+                keys.add(entry.key)
+        own: dict[str, set[str]] = {entry.key: set() for entry in tests}
+        for _, group in groupby(tests if alone else (), lambda entry: entry.clip):
+            for key in (siblings := {entry.key for entry in group}):
+                own[key] |= siblings
+        evidence = gather_evidence(sorted(keys), own, names, files, session)
+        return ((entry, evidence[entry.key]) for entry in tests)
+
+    of_tables = [name for name in names if group_of(name) == "states"]
+    of_pictures = [name for name in names if name not in of_tables]
     with Library.open(files) as library:
+        found = list(search(lambda catalogue: catalogue.entries, of_pictures))
         if "exact" in names:
             views = {e.key: e.view for catalogue in (*train, test) for e in catalogue.entries if e.view}
-            pairs = {
-                (key, s.train) for key, found in evidence.items() for s in _exact(found) if s.train != key
-            }
+            pairs = {(e.key, s.train) for e, evidence in found for s in _exact(evidence) if s.train != e.key}
             equal = same_pixels(pairs, views, session)
-            for key, found in evidence.items():
-                twins = [s for s in _exact(found) if (key, s.train) in equal]
-                if len(sources.get(key, ())) > alone:
-                    span = library[key].span
-                    twins.insert(0, Scored(key, Match("exact", 1, 1, 1, span, span), 0))
-                evidence[key] = [
-                    Evidence("exact", 0, twins, []),
-                    *(e for e in found if e.detector != "exact"),
-                ]
-        seen = {
-            clip: [Seen(entry.camera, e) for entry in _telling(entries, library) for e in evidence[entry.key]]
-            for clip, entries in clips.items()
-        }
-    return Comparison(test, sources, seen)
+            for position, (entry, evidence) in enumerate(found):
+                twins = [scored for scored in _exact(evidence) if (entry.key, scored.train) in equal]
+                if len(comparison.sources.get(entry.key, ())) > alone:
+                    span = library[entry.key].span
+                    twins.insert(0, Scored(entry.key, Match("exact", 1, 1, 1, span, span), 0))
+                others = [item for item in evidence if item.detector != "exact"]
+                found[position] = entry, [Evidence("exact", 0, twins, []), *others]
+        telling = {id(e) for entries in test.clips().values() for e in _telling(entries, library)}
+        found = [(entry, evidence) for entry, evidence in found if id(entry) in telling]
+    if of_tables and test.recorded and any(catalogue.recorded for catalogue in train):
+        found += search(lambda catalogue: recordings(catalogue, session), of_tables)
+    for entry, evidence in found:
+        comparison.clips[entry.clip] += [Seen(entry.camera, item) for item in evidence]
+    return comparison
 
 
 def _exact(found: list[Evidence]) -> list[Scored]:

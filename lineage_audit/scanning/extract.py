@@ -5,35 +5,59 @@ from collections.abc import Callable
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from detectors import maps
+from detectors import maps, tracks
 from detectors.fingerprint import Fingerprint
 from lineage_audit.datasets import Frame, View
 from lineage_audit.errors import UnreadableClipError
 
-# At most 15 samples a second from usual frame rates. Motion holds little that is faster.
+# At most 16 samples a second. Motion holds little that is faster.
 SAMPLE_SECONDS = 0.06
 # Samples are reduced to maps this many at a time, so that memory does not grow with the frames.
 CHUNK = 256
+# Objects are tracked through this many frames from the start, in pictures of at most this side.
+TRACKED_FRAMES = 128
+TRACKED_SIDE = 128
+
+# Setting up a scaler costs as much as a dozen small frames, so each is kept from view to view.
+_SCALERS = {"gray": VideoReformatter(), "rgb24": VideoReformatter()}
 
 
 def extract(view: View, on_frame: Callable[[], None] = lambda: None) -> tuple[Fingerprint, str | None]:
     """The fingerprint of what decodes and, if that is not all of the view, the cause."""
-    sampler = _Sampler()
+    sampler, tracker = _Sampler(), _Tracker()
     problem = None
     try:
         for frame in view.frames():
             on_frame()
             sampler.add(frame)
+            tracker.add(frame)
     except UnreadableClipError as error:
         problem = str(error)
     if not sampler.numbers:
         raise UnreadableClipError(problem or "the video has no frames")
-    return sampler.finish(), problem
+    return sampler.finish(tracker.finish()), problem
+
+
+def _scaled(frame: Frame, width: int, height: int, pixels: str) -> np.ndarray:
+    """Upright, at the size given."""
+    if frame.quarter_turns % 2:
+        width, height = height, width
+    image = _SCALERS[pixels].reformat(
+        frame.image, width, height, pixels, interpolation=Interpolation.AREA, threads=1
+    )
+    return np.rot90(image.to_ndarray(), frame.quarter_turns) if frame.quarter_turns else image.to_ndarray()
+
+
+def _grey(frame: Frame) -> np.ndarray:
+    return _scaled(frame, maps.FRAME_SIDE, maps.FRAME_SIDE, "gray")
+
+
+def _upright(frame: Frame, height: float, width: float) -> tuple[int, int]:
+    return (round(width), round(height)) if frame.quarter_turns % 2 else (round(height), round(width))
 
 
 class _Sampler:
     def __init__(self) -> None:
-        self.reformatter = VideoReformatter()
         self.size = (0, 0)
         self.count = 0
         self.passed_over: Frame | None = None
@@ -44,31 +68,25 @@ class _Sampler:
 
     def add(self, frame: Frame) -> None:
         if not self.count:
-            size = (frame.image.height, frame.image.width)
-            self.size = size[::-1] if frame.quarter_turns % 2 else size
+            self.size = _upright(frame, frame.image.height, frame.image.width)
         self.count += 1
         if self.times and frame.time - self.times[-1] < SAMPLE_SECONDS:
             self.passed_over = frame
         else:
             self._sample(frame)
 
-    def finish(self) -> Fingerprint:
+    def finish(self, extras: dict[str, np.ndarray]) -> Fingerprint:
         if self.passed_over:
             self._sample(self.passed_over)
         self._reduce()
         grey, edges = map(np.concatenate, zip(*self.reduced, strict=True))
-        return Fingerprint(
-            (self.count, *self.size), np.array(self.numbers, np.int32), np.array(self.times), grey, edges
-        )
+        numbers, times = np.array(self.numbers, np.int32), np.array(self.times)
+        return Fingerprint((self.count, *self.size), numbers, times, grey, edges, extras)
 
     def _sample(self, frame: Frame) -> None:
         if len(self.pending) == CHUNK:
             self._reduce()
-        side = maps.FRAME_SIDE
-        small = self.reformatter.reformat(
-            frame.image, side, side, "gray", interpolation=Interpolation.AREA, threads=1
-        ).to_ndarray()
-        self.pending.append(np.rot90(small, frame.quarter_turns) if frame.quarter_turns else small)
+        self.pending.append(_grey(frame))
         self.numbers.append(self.count - 1)
         self.times.append(frame.time)
         self.passed_over = None
@@ -76,3 +94,35 @@ class _Sampler:
     def _reduce(self) -> None:
         self.reduced.append(maps.reduce(np.array(self.pending)))
         self.pending = []
+
+
+class _Tracker:
+    """Holds the first frames until they show whether the view is worth tracking."""
+
+    def __init__(self) -> None:
+        self.opening: list[Frame] = []
+        self.pictures: list[np.ndarray] = []
+        self.size = (0, 0)
+        self.wanted = True
+
+    def add(self, frame: Frame) -> None:
+        if not self.wanted:
+            return
+        if self.pictures:
+            self.pictures.append(_scaled(frame, *self.size, "rgb24"))
+            self.wanted = len(self.pictures) < TRACKED_FRAMES
+            return
+        self.opening.append(frame)
+        if len(self.opening) < tracks.GATE_FRAMES:
+            return
+        opening, self.opening = self.opening, []
+        self.wanted = tracks.worth_tracking(np.array([_grey(held) for held in opening]))
+        if self.wanted:
+            height, width = _upright(frame, frame.image.height, frame.image.width * frame.pixel_aspect)
+            scale = min(1, TRACKED_SIDE / max(height, width))
+            self.size = (max(1, round(width * scale)), max(1, round(height * scale)))
+            self.pictures = [_scaled(held, *self.size, "rgb24") for held in opening]
+
+    def finish(self) -> dict[str, np.ndarray]:
+        found = tracks.track(np.array(self.pictures)) if self.pictures else None
+        return {"centres": found.centres, "radii": found.radii, "errors": found.errors} if found else {}

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from lineage_audit.datasets import Dataset, View
+from lineage_audit.datasets import Clip, Dataset, View
 from lineage_audit.errors import UnreadableClipError
 from lineage_audit.scanning.guard import STALL_SECONDS, guarded
 from lineage_audit.scanning.packing import pack
@@ -41,6 +41,8 @@ class Catalogue:
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     """Index files that hold fingerprints which the cache may lack."""
+    recorded: list[Clip] = field(default_factory=list)
+    """The clips that record states or actions."""
 
     def clips(self) -> dict[str, list[Entry]]:
         clips: dict[str, list[Entry]] = {}
@@ -68,6 +70,7 @@ class Outcome(NamedTuple):
 
 def fingerprint(dataset: Dataset, split: str, session: Session) -> Catalogue:
     catalogue = Catalogue(split, dataset.name, unchecked=dict(dataset.unreadable), notes=list(dataset.notes))
+    catalogue.recorded = [clip for clip in dataset.clips if clip.states or clip.actions]
     problems: dict[str, list[str]] = {}
 
     def record(job: Job, outcome: Outcome) -> None:

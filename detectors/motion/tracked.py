@@ -1,0 +1,59 @@
+"""Compares the paths of tracked objects, which survive a change of camera."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from detectors import tracks
+from detectors.fingerprint import Fingerprint, remembered
+from detectors.interface import Candidate, Keys, Match
+
+# Evidence is in nats. This much more of it doubles the strength of a match that had none.
+NATS = 20.0
+# The evidence that a runner-up has where train holds nothing similar.
+CHANCE_NATS = 3.0
+
+
+@remembered
+def _tracks(view: Fingerprint) -> tracks.Tracks:
+    return tracks.Tracks(view.extras["centres"], view.extras["radii"], view.extras["errors"])
+
+
+class TrackedMotion:
+    name = "motion.tracks"
+    share = 1.2
+    neighbours = {"paths": 64}  # noqa: RUF012
+    shortlist = 24
+
+    def keys(self, train: Fingerprint) -> dict[str, Keys]:
+        return _keys(train, query=False)
+
+    def queries(self, test: Fingerprint) -> dict[str, Keys]:
+        return _keys(test, query=True)
+
+    def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
+        if "centres" not in test.extras or not candidates:
+            return [None] * len(candidates)
+        trains = [candidate.fingerprint for candidate in candidates]
+        found = tracks.compare(_tracks(test), [_tracks(train) for train in trains])
+        return [_match(test, train, match) for train, match in zip(trains, found, strict=True)]
+
+
+def _keys(view: Fingerprint, query: bool) -> dict[str, Keys]:
+    if "centres" not in view.extras or not len(vectors := tracks.keys(_tracks(view), query)):
+        return {}
+    return {"paths": Keys(vectors[:, None], np.zeros(len(vectors)))}
+
+
+def _match(test: Fingerprint, train: Fingerprint, found: tracks.TrackMatch) -> Match | None:
+    if found.evidence <= 0:
+        return None
+    start, stop = found.start, found.stop
+    return Match(
+        "rerender",
+        strength=1 + found.evidence / NATS,
+        chance=1 + CHANCE_NATS / NATS,
+        agreement=found.evidence / (found.evidence + NATS / 4),
+        test_span=(start * test.period, stop * test.period),
+        train_span=((start + found.offset) * train.period, (stop + found.offset) * train.period),
+    )

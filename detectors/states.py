@@ -1,0 +1,137 @@
+"""Compares what a dataset recorded beside its video: positions, joint angles or actions."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.change import Floats, segment_means
+from detectors.fingerprint import Fingerprint
+from detectors.interface import Candidate, Keys, Match
+
+KEY_SIZE = 96
+# A key for a moment covers this many steps. Train has one every `STRIDE` steps, and test asks at every phase.
+MOMENT = 12
+STRIDE = 8
+# The least overlap that counts: this many steps, and this share of the shorter recording.
+FEWEST_STEPS = 6
+LEAST_SHARE = 0.6
+# Storing a recording at another precision moves it by less than this share of its motion.
+PRECISION = 2e-3
+SAME_EVENT = 0.1
+# The distance between two takes of one task.
+CHANCE_DISTANCE = 0.25
+
+
+class Overlap(NamedTuple):
+    distance: float
+    """What is left between the two, as a share of how much they move: 0 if equal, about 1 if unrelated."""
+    offset: int
+    """Step `t` of the first is step `t + offset` of the second."""
+    start: int
+    stop: int
+
+
+def distance(a: NDArray, b: NDArray) -> float:
+    """Between two (step, quantity) recordings, at their best time offset. Infinite if incomparable."""
+    best = overlap(a, b)
+    return best.distance if best else np.inf
+
+
+def overlap(a: NDArray, b: NDArray) -> Overlap | None:
+    """Each quantity may differ by a constant: one event can happen in another place."""
+    if a.shape[1] != b.shape[1] or min(len(a), len(b)) < FEWEST_STEPS:
+        return None
+    a, b = _centred(a), _centred(b)
+    least = max(FEWEST_STEPS, int(LEAST_SHARE * min(len(a), len(b))))
+    offsets = np.arange(least - len(a), len(b) - least + 1)
+    starts, stops = np.maximum(0, -offsets), np.minimum(len(a), len(b) - offsets)
+    counts = stops - starts
+
+    def sums(rows: NDArray, shift: NDArray | int) -> NDArray:
+        totals = np.concatenate([rows[:1] * 0, rows.cumsum(axis=0)])
+        return totals[stops + shift] - totals[starts + shift]
+
+    ours, theirs = sums(a, 0), sums(b, offsets)
+    motion = sums(np.square(a).sum(1), 0) + sums(np.square(b).sum(1), offsets)
+    motion -= (np.square(ours) + np.square(theirs)).sum(1) / counts
+    size = len(a) + len(b)
+    spectrum = (np.fft.rfft(b, size, axis=0) * np.fft.rfft(a, size, axis=0).conj()).sum(axis=1)
+    shared = np.fft.irfft(spectrum, size)[offsets] - (ours * theirs).sum(1) / counts
+    # Stretches in which hardly anything moves agree for no good reason.
+    moving = motion > 0.1 * min(np.square(a).sum(), np.square(b).sum()) + 1e-18
+    if not moving.any():
+        return None
+    distances = np.where(moving, np.sqrt(np.abs(1 - 2 * shared / np.where(moving, motion, 1))), np.inf)
+    best = int(((distances + PRECISION) / counts).argmin())
+    return Overlap(float(distances[best]), int(offsets[best]), int(starts[best]), int(stops[best]))
+
+
+def _centred(rows: NDArray) -> NDArray:
+    rows = np.nan_to_num(rows.astype(np.float64), posinf=0, neginf=0)
+    return rows - rows.mean(axis=0)
+
+
+class Recorded:
+    share = 0.3
+    neighbours = {"moments": 12}  # noqa: RUF012
+    shortlist = 10
+
+    def __init__(self, table: str) -> None:
+        """`table` names the array among a fingerprint's extras."""
+        self.table = table
+        self.name = "states" if table == "states" else f"states.{table}"
+
+    def keys(self, train: Fingerprint) -> dict[str, Keys]:
+        rows = train.extras.get(self.table, ())
+        return self._keys(train, np.arange(0, len(rows) - MOMENT + 1, STRIDE))
+
+    def queries(self, test: Fingerprint) -> dict[str, Keys]:
+        room = len(test.extras.get(self.table, ())) - MOMENT + 1
+        starts = (np.array([[0.2], [0.5], [0.8]]) * room).astype(int) + np.arange(STRIDE) - STRIDE // 2
+        return self._keys(test, np.unique(starts[(starts >= 0) & (starts < room)]))
+
+    def _keys(self, view: Fingerprint, starts: NDArray) -> dict[str, Keys]:
+        if len(rows := view.extras.get(self.table, np.zeros((0, 0)))) < FEWEST_STEPS:
+            return {}
+        rows = _centred(rows)
+        pieces = np.stack([segment_means(rows, MOMENT), *(rows[start : start + MOMENT] for start in starts)])
+        pieces = (pieces - pieces.mean(axis=1, keepdims=True)).reshape(len(pieces), -1)
+        vectors = pieces @ _projection(pieces.shape[1])
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        if not (moves := lengths[:, 0] > 1e-9).any():
+            return {}
+        # Steady motion has one shape at any speed, so a key holds its size as well.
+        phases = np.log(lengths[moves]) * [1, 3]
+        vectors = np.hstack(
+            [0.8 * vectors[moves] / lengths[moves], 0.42 * np.cos(phases), 0.42 * np.sin(phases)]
+        )
+        return {"moments": Keys(vectors[:, None].astype(np.float32), np.zeros(len(vectors)))}
+
+    def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
+        return [self._compare(test, candidate.fingerprint) for candidate in candidates]
+
+    def _compare(self, test: Fingerprint, train: Fingerprint) -> Match | None:
+        a, b = test.extras[self.table], train.extras[self.table]
+        if not (found := overlap(a, b)):
+            return None
+        steps = np.array([found.start, found.stop])
+        ours, theirs = steps * test.duration / len(a), (steps + found.offset) * train.duration / len(b)
+        in_place = np.allclose(a[slice(*steps)], b[slice(*(steps + found.offset))], rtol=1e-5, equal_nan=True)
+        return Match(
+            "rerender" if found.distance <= SAME_EVENT else "nearby",
+            strength=1 / (found.distance + PRECISION),
+            chance=1 / CHANCE_DISTANCE,
+            agreement=1 - found.distance,
+            test_span=(float(ours[0]), float(ours[1])),
+            train_span=(float(theirs[0]), float(theirs[1])),
+            # Separate episodes can follow one script of actions, but cannot pass through the same states.
+            verified=bool(in_place and found.distance <= PRECISION and self.table == "states"),
+        )
+
+
+@cache
+def _projection(size: int) -> Floats:
+    return np.random.default_rng(size).standard_normal((size, KEY_SIZE - 4), np.float32)

@@ -1,0 +1,70 @@
+"""Stores the states and actions that clips record, as fingerprints with no pictures."""
+
+import hashlib
+from collections import deque
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from lineage_audit.datasets import Clip
+from lineage_audit.errors import UnreadableClipError
+from lineage_audit.scanning.fingerprinting import Catalogue, Entry
+from lineage_audit.scanning.guard import guarded
+from lineage_audit.scanning.library import Library
+from lineage_audit.scanning.packing import pack
+from lineage_audit.scanning.session import Session
+from lineage_audit.scanning.store import key_of
+
+BATCH = 128
+
+Job = tuple[Clip, Entry]
+
+
+def recordings(catalogue: Catalogue, session: Session) -> list[Entry]:
+    """They are read on every scan: a table can change while its video does not."""
+    views = catalogue.clips()
+    jobs = [(clip, views[clip.id][0]) for clip in catalogue.recorded if clip.id in views]
+    batches = deque(jobs[start : start + BATCH] for start in range(0, len(jobs), BATCH))
+    entries = []
+    with session.bar(f"Reading {catalogue.split} states", len(jobs)) as advance:
+        for batch, results in session.workers.run(partial(_read, session.cache_file), batches):
+            fresh = {}
+            for (clip, entry), result in zip(
+                batch, results or ["the reader crashed"] * len(batch), strict=True
+            ):
+                if isinstance(result, str):
+                    catalogue.unchecked.setdefault(clip.id, f"its recorded states cannot be read: {result}")
+                    continue
+                key = key_of("recording", hashlib.sha256(result).hexdigest())
+                entries.append(Entry(clip.id, entry.camera, key))
+                fresh[key] = result
+            session.cache.put([item for item in fresh.items() if item[0] not in session.cache])
+            advance(len(batch))
+    return sorted(entries)
+
+
+def _read(cache_file: Path, batch: list[Job]) -> list[bytes | str]:
+    """For each clip, its packed recording or the cause of its having none."""
+    results: list[bytes | str] = []
+    with Library.open([cache_file]) as library:
+        for clip, entry in batch:
+            loaders = {"states": clip.states, "actions": clip.actions}
+            try:
+                with guarded():
+                    tables = {name: np.asarray(load(), "<f4") for name, load in loaders.items() if load}
+            except UnreadableClipError as error:
+                results.append(str(error))
+                continue
+            if len(tables) == 2 and np.array_equal(tables["states"], tables["actions"]):
+                del tables["states"]
+            # The view's first and last samples give the recording its length in seconds.
+            view = library[entry.key]
+            ends = np.unique([0, len(view.times) - 1])
+            blank = view.grey[ends] * 0
+            times, numbers = view.times[ends], view.numbers[ends]
+            results.append(
+                pack(replace(view, times=times, numbers=numbers, grey=blank, edges=blank, extras=tables))
+            )
+    return results
