@@ -13,6 +13,7 @@ import csv
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -31,6 +32,7 @@ SEPARATORS = "\t;,"  # A table of one column takes the first, so that its commas
 BYTE_ORDER_MARK = "\ufeff"
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 JSON_START = re.compile(r'\s*(\[\s*[\[{"\]]|\{\s*["}])')
+WRAPPED = re.compile(r'\ufeff?(```|(//|#).*\s+[\[{]\s*[{"])')
 GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
@@ -61,7 +63,10 @@ class Row:
 
     def number(self, column: str) -> float:
         """The cell as a finite number, written with a decimal point or a decimal comma."""
-        text = self[column].replace("\N{MINUS SIGN}", "-")
+        text = self[column]
+        if not text.isascii() or " " in text:
+            text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+            text = re.sub(r"(?<=\d) (?=\d{3}\b)", "", text)  # 1 200,5
         marks = _decimal_marks(text)
         if len(marks) > 1:
             marks = self.table.decimal_marks(column)
@@ -137,6 +142,8 @@ def read_table(path: str | Path, required: Sequence[Column] = ()) -> Table:
     or an object of `name: value` or `name: {...}`; names and values then fill the required columns in order.
     """
     table = Table(Path(path), read_text(path))
+    if WRAPPED.match(table.text):
+        raise AuditError(f"{path}, line 1: remove the comment or code fence around the data")
     wanted = [(column,) if isinstance(column, str) else column for column in required]
     if JSON_START.match(table.text.removeprefix(BYTE_ORDER_MARK)):
         _fill_from_json(table, wanted)

@@ -98,11 +98,12 @@ def _open(file: BinaryIO) -> InputContainer:
         raise UnreadableClipError("the file is a playlist, and the files that it names are never opened")
     is_mp4 = head[4:8] == b"ftyp"
     try:
-        sealed = SEALED_MP4 if is_mp4 else SEALED
-        return av.open(file, "r", container_options=sealed, options=PIXEL_LIMIT, metadata_errors="ignore")
-    except MemoryError:
-        raise
+        if is_mp4:
+            return av.open(file, "r", container_options=SEALED_MP4, metadata_errors="ignore")
+        return av.open(file, "r", container_options=SEALED, options=PIXEL_LIMIT, metadata_errors="ignore")
     except av.FFmpegError as error:
+        if isinstance(error, MemoryError):  # A damaged count in a header ends here too.
+            raise UnreadableClipError(f"{DAMAGED}, or its index does not fit in memory") from error
         if is_mp4:
             raise UnreadableClipError(
                 f"{find_fault(file, 'mov') or DAMAGED}, and has no usable index"
@@ -128,8 +129,11 @@ def _main_stream(container: InputContainer) -> av.VideoStream:
 
 class _Decoder:
     def __init__(self, file: BinaryIO, container: InputContainer, faithful: bool) -> None:
-        self.file, self.container, self.stream = file, container, _main_stream(container)
+        self.file, self.container = file, container
         self.format = container.format.name.partition(",")[0]
+        if not container.streams.video and (fault := find_fault(file, self.format)):
+            raise UnreadableClipError(f"{fault}, and no video is left in it")
+        self.stream = _main_stream(container)
         self.tick = float(self.stream.time_base or 0)
         self.origin: float | None = None
         self.packets = self.count = 0
@@ -235,6 +239,8 @@ class _Decoder:
             raise UnreadableClipError(f"the file ends after {self.count} of {stated} frames")
         if fault and self.count:
             raise UnreadableClipError(f"{fault}; {self.count} frames were decoded")
+        if fault == DAMAGED:
+            fault += f", or its frames have over {limits.MAX_PIXELS:,} pixels"
         if not self.count:
             raise UnreadableClipError(f"{fault or 'the video is empty'}; no frame could be decoded")
 

@@ -73,7 +73,7 @@ def _from_columns(table: Table) -> tuple[list[Entry], list[str]]:
     start, end = table.find(*START_COLUMNS), table.find(*END_COLUMNS)
     label, split = table.find(*LABEL_COLUMNS) or "", table.find(*SPLIT_COLUMNS) or ""
     first, last = table.find("start_frame"), table.find("end_frame", "stop_frame")
-    kinetics = start and end and table.positions["path"] == table.positions.get("youtube_id")
+    kinetics = table.positions["path"] == table.positions.get("youtube_id")
     entries = []
     for row in table.rows:
         name, span, frames = row["path"], None, None
@@ -83,8 +83,8 @@ def _from_columns(table: Table) -> tuple[list[Entry], list[str]]:
             span = Span(_seconds(row, start, 0), _seconds(row, end, math.inf))
             if not 0 <= span.start < span.end:
                 raise row.error(f"the clip starts at {span.start:g} s and ends at {span.end:g} s")
-        if kinetics and span and span.end < math.inf:  # Its files are already cut to the span.
-            name, span = f"{name}_{int(span.start):06d}_{int(span.end):06d}", None
+        if kinetics and start and end:  # Its files are already cut to the span.
+            name, span = f"{name}_{int(row.number(start)):06d}_{int(row.number(end)):06d}", None
         if first and last and row[first] and row[last]:
             frames = range(int(row.number(first)), int(row.number(last)) + 1)
         entries.append(Entry(row, name, row[label] or None, row[split] or None, span, frames))

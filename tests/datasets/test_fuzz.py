@@ -71,7 +71,7 @@ def test_lerobot_metadata(tmp_path, version, name):
     assert survivors(root / "meta" / name, root, tmp_path)
 
 
-@pytest.mark.filterwarnings("ignore:Reading `.npy`")
+@pytest.mark.filterwarnings("ignore:Reading `.npy`", "ignore:invalid escape")
 @pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.tar", "a.mp4", "a.mkv", "a.gif"])
 def test_containers(tmp_path, name):
     root = tmp_path / "data"

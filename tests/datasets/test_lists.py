@@ -50,6 +50,11 @@ def test_a_stray_line_does_not_bring_in_the_folders_around_the_list(root):
     assert (ids(dataset), dataset.unreadable.keys()) == (["Jump/c.avi"], {"..", str(root.parent)})
 
 
+def test_accents_match_however_they_are_composed(tmp_path):
+    write(tmp_path / "caf\xe9.mp4", b"x")
+    assert ids(open_dataset(write(tmp_path / "list.txt", "cafe\u0301.mp4"))) == ["caf\xe9.mp4"]
+
+
 def test_a_test_list_is_never_read_from_the_train_folder(tmp_path):
     write_video(tmp_path / "train/1.mp4")
     with pytest.raises(AuditError, match="pass --root"):

@@ -107,6 +107,13 @@ def test_an_mp4_without_its_index_is_cut_off(tmp_path):
     assert "cut off" in read(VideoFile(write(path, path.read_bytes()[:2000])))[1]
 
 
+def test_a_header_that_asks_for_gigabytes_is_damage(tmp_path):
+    content = bytearray(write_video(tmp_path / "a.mp4").read_bytes())
+    count = content.index(b"stsc") + 8
+    content[count : count + 4] = b"\x7f\xff\xff\xff"
+    assert "damaged" in read(VideoFile(write(tmp_path / "a.mp4", bytes(content))))[1]
+
+
 def with_sound(path, video):
     with av.open(str(path), "w") as container:
         sound = container.add_stream("aac", rate=8000, layout="mono")

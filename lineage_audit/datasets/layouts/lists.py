@@ -6,6 +6,7 @@ import math
 import os
 import posixpath
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -74,8 +75,11 @@ def _spellings(entry: Entry) -> Iterator[str]:
     if entry.split and len(folders) > 2:
         folders.append(folders[-1] + folders[1])
     has_suffix = names.suffix_of(entry.name) in CLIP_SUFFIXES
-    # A folder's name may end in what looks like a label.
-    for name in dict.fromkeys([entry.name, entry.name.replace("\\", "/"), entry.row["line"] or entry.name]):
+    # Windows writes backslashes, and a folder's name may end in what looks like a label.
+    spellings = [entry.name, entry.name.replace("\\", "/"), entry.row["line"] or entry.name]
+    if not entry.name.isascii():  # macOS writes an accent as a character of its own.
+        spellings += [unicodedata.normalize("NFC", entry.name), unicodedata.normalize("NFD", entry.name)]
+    for name in dict.fromkeys(spellings):
         for folder in folders:
             for suffix in ("",) if has_suffix else IMPLIED_SUFFIXES:
                 yield posixpath.normpath(folder + name + suffix)
