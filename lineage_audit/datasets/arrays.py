@@ -58,7 +58,7 @@ class ArrayView:
             digest = hashlib.sha256()
             for block in self._blocks(self.array.load()):
                 digest.update(np.ascontiguousarray(block).data)
-            digest.update(f"{block.shape[1:]}{block.dtype.str}".encode())
+            digest.update(f"{block.shape[1:]}{block.dtype.str}{float(self.frame_rate)}".encode())
             return digest.hexdigest()
 
     def frames(self, faithful: bool = False) -> Iterator[Frame]:

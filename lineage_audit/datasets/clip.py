@@ -33,7 +33,7 @@ class View(Protocol):
         """Says where the content lies, without reading it, and changes whenever the content may have."""
 
     def digest(self) -> str:
-        """A hash of the stored content, wherever it lies. Equal digests mean equal frames."""
+        """A hash of the stored content, wherever it lies. Equal digests mean equal frames and times."""
 
     def frames(self, faithful: bool = False) -> Iterator[Frame]:
         """Decode in order. A damaged view yields what it can before it raises.

@@ -30,6 +30,8 @@ SEALED_MP4 = {**SEALED, "codec_whitelist": "none"}
 PIXEL_LIMIT = {"max_pixels": str(limits.MAX_PIXELS)}
 PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"file ", b"[playlist]")
 PICTURE_CODECS = {"mjpeg", "png", "bmp", "webp"}
+# A damaged count or size makes FFmpeg ask for gigabytes, so it reports both alike.
+NO_MEMORY = f"{DAMAGED}, or decoding it ran out of memory"
 FALLBACK_FRAME_RATE = 25
 # A clock that goes back further than this, in seconds, was restarted; less is frames stamped out of order.
 CLOCK_RESTART = 0.5
@@ -102,8 +104,8 @@ def _open(file: BinaryIO) -> InputContainer:
             return av.open(file, "r", container_options=SEALED_MP4, metadata_errors="ignore")
         return av.open(file, "r", container_options=SEALED, options=PIXEL_LIMIT, metadata_errors="ignore")
     except av.FFmpegError as error:
-        if isinstance(error, MemoryError):  # A damaged count in a header ends here too.
-            raise UnreadableClipError(f"{DAMAGED}, or its index does not fit in memory") from error
+        if isinstance(error, MemoryError):
+            raise UnreadableClipError(NO_MEMORY) from error
         if is_mp4:
             raise UnreadableClipError(
                 f"{find_fault(file, 'mov') or DAMAGED}, and has no usable index"
@@ -227,7 +229,7 @@ class _Decoder:
 
     def _survive(self, error: av.FFmpegError, counts: bool = True) -> None:
         if isinstance(error, MemoryError):
-            raise error
+            raise UnreadableClipError(NO_MEMORY) from error
         self.damaged |= counts
 
     def check(self) -> None:

@@ -41,7 +41,7 @@ class Pictures:
         return bytes(picture)
 
     def digest(self) -> str:
-        digest = hashlib.sha256(b"pictures")
+        digest = hashlib.sha256(f"pictures at {float(self.frame_rate)}".encode())
         with reading():
             for picture in self._within_limits():
                 try:

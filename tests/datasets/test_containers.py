@@ -213,6 +213,15 @@ def test_a_folder_of_arrays_with_pickles_tables_and_a_cut_file(tmp_path):
     assert "pickled" in dataset.unreadable["pickled.npy"]
 
 
+def test_another_frame_rate_is_never_taken_for_the_same_content(tmp_path):
+    np.save(tmp_path / "a.npy", CLIPS[0])
+    write(tmp_path / "b/1.png", picture(CLIPS[0, 0]))
+    views = [
+        c.views[0] for rate in (10, 30) for c in open_dataset(tmp_path, ReadOptions(frame_rate=rate)).clips
+    ]
+    assert len({view.stamp() for view in views}) == len({view.digest() for view in views}) == 4
+
+
 def test_arrays_named_for_splits(tmp_path):
     np.savez(tmp_path / "a.npz", x_train=CLIPS[:4], x_test=CLIPS[4:], y_train=np.arange(4))
     splits = declared_splits(tmp_path / "a.npz")
