@@ -94,6 +94,18 @@ def bootstrap(rows: np.ndarray, statistic: Callable[[np.ndarray], float], seed: 
     return Estimate(value, float(low), float(high))
 
 
+def widen(estimate: Estimate, units: int) -> Estimate:
+    """Resampling a few units understates their spread. This stretches the interval to Student's width."""
+    if units < 2:
+        return Estimate(estimate.value, math.nan, math.nan)
+    level = (1 + CONFIDENCE) / 2
+    stretch = float(stats.t.ppf(level, units - 1) / stats.norm.ppf(level)) * math.sqrt(units / (units - 1))
+    value = estimate.value
+    return Estimate(
+        value, value + stretch * (estimate.low - value), value + stretch * (estimate.high - value)
+    )
+
+
 def runs_needed(values: ArrayLike, effect: float) -> int:
     """How many runs, scattered like these, would tell a true mean of `effect` from zero."""
     spread = float(np.std(np.asarray(values), ddof=1))

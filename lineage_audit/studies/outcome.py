@@ -58,8 +58,12 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def to_json(content: Mapping[str, Any], indent: int | None = 1) -> str:
+    return json.dumps(plain({"schema": SCHEMA, **content}), indent=indent)
+
+
 def write_json(path: Path, content: Mapping[str, Any], indent: int | None = 1) -> None:
-    write_text(path, json.dumps(plain({"schema": SCHEMA, **content}), indent=indent) + "\n")
+    write_text(path, to_json(content, indent) + "\n")
 
 
 def require_within(settings: object, **limits: tuple[int, int]) -> None:
