@@ -13,13 +13,39 @@ from lineage_audit.version import __version__
 
 if TYPE_CHECKING:
     from lineage_audit.datasets import ReadOptions
-    from lineage_audit.report import Finding, Report
+    from lineage_audit.indexing import index
+    from lineage_audit.report import Finding, Gate, Report
     from lineage_audit.scanning.run import scan
+    from lineage_audit.splitting import Split, split
 
 # Loaded on first use, so that the command line starts without numpy.
-_MODULES = {"Finding": "report", "ReadOptions": "datasets", "Report": "report", "scan": "scanning.run"}
+_MODULES = {
+    "Finding": "report",
+    "Gate": "report",
+    "ReadOptions": "datasets",
+    "Report": "report",
+    "Split": "splitting",
+    "index": "indexing",
+    "scan": "scanning.run",
+    "split": "splitting",
+}
 
-__all__ = ["AuditError", "Finding", "ReadOptions", "Report", "__version__", "scan"]
+__all__ = [
+    "AuditError",
+    "Finding",
+    "Gate",
+    "ReadOptions",
+    "Report",
+    "Split",
+    "__version__",
+    "index",
+    "scan",
+    "split",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

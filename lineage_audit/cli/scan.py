@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from lineage_audit.cli._dataset_options import dataset_options
+from lineage_audit.cli._run_options import Share, run_options, search_options
 from lineage_audit.text import printable
 
 
@@ -15,40 +15,47 @@ from lineage_audit.text import printable
 @click.option(
     "--out", default="lineage-report", type=click.Path(path_type=Path), help="Folder for the report."
 )
+@search_options
+@click.option("--max-leaked", type=Share(), default=0.0, help="Pass with up to this share of clips leaked.")
 @click.option(
-    "--false-removal-rate",
-    default=0.01,
-    metavar="SHARE",
-    help="The share of independent test clips that may be flagged by mistake.",
+    "--max-unchecked", type=Share(), default=0.0, help="Pass with up to this share of each split unchecked."
 )
 @click.option(
-    "--detectors", metavar="A,B", help="Any of exact, frame, temporal, motion and states.  [default: all]"
+    "--accept",
+    type=click.Path(path_type=Path),
+    help="Known findings that do not fail: an earlier report.json or matches.csv, or a list of test clips.",
 )
-@click.option("--calibration", type=click.Path(path_type=Path), help="A file in place of the shipped one.")
-@click.option(
-    "--cache", type=click.Path(path_type=Path), help="Folder for fingerprints.  [default: your cache folder]"
-)
-@click.option("--workers", type=click.IntRange(1, 1024), help="Processes to use.  [default: one a core]")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers instead.")
-@dataset_options
-def scan(datasets: tuple[str, ...], out: Path, detectors: str | None, **options: Any) -> None:
+@click.option("--fail-on", multiple=True, metavar="nearby,same-scene", help="Count these as leaks too.")
+@run_options
+def scan(
+    datasets: tuple[str, ...],
+    out: Path,
+    max_leaked: float,
+    max_unchecked: float,
+    fail_on: tuple[str, ...],
+    as_json: bool,
+    quiet: bool,
+    **options: Any,
+) -> None:
     """Say which test clips show an event that is already in train.
 
     The last dataset is the test set. Given only one, scan checks the splits that it declares or, if it
-    has none, its clips against each other.
+    has none, its clips against each other. A file that `index` wrote can stand in for TRAIN.
 
     Exit status: 0 clean, 1 contaminated, 2 could not run, 3 nothing found but some clips unchecked.
     """
     from rich.console import Console
 
-    from lineage_audit.report import EXIT_STATUS, terminal
+    from lineage_audit.report import Gate, terminal
     from lineage_audit.scanning.run import scan
 
     *train, test = datasets
     sides = (train[0] if len(train) == 1 else train, test) if train else (test,)
-    if detectors is not None:
-        options["detectors"] = detectors
-    report = scan(*sides, out=out, progress=True, **options)
-    terminal.show(report, Console())
-    click.echo(printable(f"The report, the matches and the list of clean clips are in {out}"))
-    sys.exit(EXIT_STATUS[report.verdict])
+    gate = Gate(max_leaked, max_unchecked, fail_on)
+    report = scan(*sides, out=out, gate=gate, progress=not quiet, **options)
+    if as_json:
+        click.echo(report.to_json(), nl=False)
+    elif not quiet:
+        terminal.show(report, Console())
+        click.echo(printable(f"Open {out / 'report.html'} to see the evidence. The lists are beside it."))
+    sys.exit(report.exit_status)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from operator import attrgetter
+from typing import Any, Literal
 
 from detectors.interface import LEAKS, Relationship, Span
 
@@ -11,6 +12,8 @@ NEARBY_P = 0.1
 NEARBY_AGREEMENT = 0.5
 # How many unflagged links a finding keeps, for a later change of rate.
 OTHERS_KEPT = 4
+
+Decision = Literal["confirmed", "dismissed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,15 @@ class Link:
     verified: bool = False
     camera: str = ""
     train_camera: str = ""
+    decision: Decision | None = None
+    """A reviewer's word on the pair, which overrides the p-value."""
+    accepted: bool = False
+    """A known finding: still flagged, but it does not fail the gate."""
+
+    def is_flagged(self, rate: float) -> bool:
+        if self.decision:
+            return self.decision == "confirmed"
+        return self.relationship in LEAKS and self.p_value <= rate
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> "Link":
@@ -57,18 +69,25 @@ class Finding:
     """Every train clip that it is flagged for, strongest first."""
     others: tuple[Link, ...]
     """The closest of those that it is not flagged for."""
+    decision: Decision | None = None
+    accepted: bool = False
+    digest: str = ""
+    """Of the test clip's content, so that a decision does not pass to another clip of the same name."""
 
     @staticmethod
-    def of(test: str, split: str, links: Iterable[Link], rate: float) -> "Finding":
+    def of(test: str, split: str, links: Iterable[Link], rate: float, digest: str = "") -> "Finding":
         """`links` come strongest first."""
         links = list(links)
+        dismissed = [link for link in links if link.decision == "dismissed"]
+        links = [link for link in links if link.decision != "dismissed"]
         leaks = [link for link in links if link.relationship in LEAKS]
-        matches = [link for link in leaks if link.p_value <= rate]
-        others = leaks[len(matches) :][:OTHERS_KEPT]
+        matches = [link for link in leaks if link.is_flagged(rate)]
+        others = [link for link in leaks if not link.is_flagged(rate)][:OTHERS_KEPT]
         for kind in ("nearby", "same-scene"):
             others += [link for link in links if link.relationship == kind][:1]
         p_value = leaks[0].p_value if leaks else 1.0
         relationship, best = (matches[0].relationship, matches[0]) if matches else _resemblance(others)
+        decision: Decision | None = "dismissed" if dismissed and not matches else None
         return Finding(
             test=test,
             split=split,
@@ -82,11 +101,19 @@ class Finding:
             train_span=best.train_span if best else None,
             verified=any(link.verified for link in matches),
             matches=tuple(matches),
-            others=tuple(others),
+            others=tuple(others + dismissed),
+            decision="confirmed" if any(link.decision for link in matches) else decision,
+            accepted=any(link.accepted for link in matches) or bool(best and best.accepted),
+            digest=digest,
         )
 
+    @property
+    def links(self) -> list[Link]:
+        """Strongest first."""
+        return sorted(self.matches + self.others, key=attrgetter("p_value"))
+
     def at_rate(self, rate: float) -> "Finding":
-        return Finding.of(self.test, self.split, self.matches + self.others, rate)
+        return Finding.of(self.test, self.split, self.links, rate, self.digest)
 
 
 def _resemblance(others: list[Link]) -> tuple[Relationship, Link | None]:

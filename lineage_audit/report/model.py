@@ -2,14 +2,16 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from lineage_audit.calibration.chance import beyond_chance
 from lineage_audit.errors import AuditError
+from lineage_audit.report.families import Member, families, one_of_each
 from lineage_audit.report.findings import Finding, Link, Unchecked
+from lineage_audit.report.gate import DEFAULT_GATE, Gate, exceeds_chance
 
 SCHEMA = 1
 Verdict = Literal["clean", "contaminated", "incomplete"]
@@ -40,6 +42,7 @@ class Report:
     settings: dict[str, Any]
     calibration: dict[str, Any]
     versions: dict[str, str]
+    gate: Gate = DEFAULT_GATE
 
     @cached_property
     def flagged(self) -> list[Finding]:
@@ -58,15 +61,83 @@ class Report:
 
     @cached_property
     def verdict(self) -> Verdict:
-        p_values = [finding.p_value for finding in self.flagged]
-        if beyond_chance(p_values, len(self.clips), self.false_removal_rate):
+        if exceeds_chance(self.flagged, len(self.clips), self.false_removal_rate):
             return "contaminated"
         return "incomplete" if self.unchecked else "clean"
 
-    def clean(self, split: str = "test") -> list[str]:
-        """The clips of a held-out split that were checked to their end and not flagged."""
+    @property
+    def is_self_scan(self) -> bool:
+        """Whether one dataset was checked against itself."""
+        return len(self.datasets) == 1 and all(f.train_split in (None, f.split) for f in self.clips)
+
+    @cached_property
+    def families(self) -> list[list[Member]]:
+        """Groups of (split, clip) that show one event, largest first."""
+        return families(self.flagged)
+
+    @property
+    def failures(self) -> list[str]:
+        """Why the gate fails. Empty if it passes."""
+        return self.gate.leaks(self) + self.gate.gaps(self)
+
+    @property
+    def exit_status(self) -> int:
+        if self.gate.leaks(self):
+            return EXIT_STATUS["contaminated"]
+        return EXIT_STATUS["incomplete" if self.gate.gaps(self) else "clean"]
+
+    def assert_clean(
+        self,
+        *,
+        max_leaked: float | None = None,
+        max_unchecked: float | None = None,
+        fail_on: Sequence[str] = (),
+    ) -> None:
+        """Raise `AssertionError` unless the gate passes. The arguments alter the gate of the scan."""
+        __tracebackhide__ = True
+        gate = Gate(
+            self.gate.max_leaked if max_leaked is None else max_leaked,
+            self.gate.max_unchecked if max_unchecked is None else max_unchecked,
+            fail_on or self.gate.fail_on,
+        )
+        if failures := replace(self, gate=gate).failures:
+            raise AssertionError("\n".join(failures))
+
+    def clean(self, split: str | None = None) -> list[str]:
+        """The clips of a held-out split (by default the last) that were checked in full and may stay.
+
+        Of a dataset scanned against itself, one clip of each family stays.
+        """
+        held_out = [side.split for side in self.datasets if side.held_out]
+        split = split or held_out[-1]
+        if split not in held_out:
+            raise AuditError(f"no split named {split} was checked; choose from {', '.join(held_out)}")
         unchecked = {item.clip for item in self.unchecked if item.split == split}
-        return [f.test for f in self.clips if f.split == split and not f.flagged and f.test not in unchecked]
+        checked = [f for f in self.clips if f.split == split and f.test not in unchecked]
+        if self.is_self_scan:
+            return one_of_each(checked, self.families)
+        return [finding.test for finding in checked if not self.gate.counts(finding)]
+
+    def sources(self, split: str = "train") -> list[str]:
+        """The clips of a train split that flagged clips match: those to drop if test must stay whole."""
+        found = {link.train for f in self.flagged for link in f.matches if link.train_split == split}
+        for side in self.datasets:
+            for group in side.identical if side.split == split else ():
+                if not found.isdisjoint(group):
+                    found.update(group)
+        return sorted(found)
+
+    def records(self) -> list[dict[str, Any]]:
+        """One flat row for each checked clip, as `pandas.DataFrame` takes them."""
+        family = {member: number for number, members in enumerate(self.families, 1) for member in members}
+        plain = ("test", "split", "relationship", "flagged", "train", "train_split", "detector", "p_value")
+        ends = ("test_start", "test_end", "train_start", "train_end")
+        return [
+            {name: getattr(f, name) for name in (*plain, "verified", "decision", "accepted")}
+            | dict(zip(ends, (*(f.test_span or (None, None)), *(f.train_span or (None, None))), strict=True))
+            | {"matches": len(f.matches), "family": family.get((f.split, f.test))}
+            for f in self.clips
+        ]
 
     def at_rate(self, false_removal_rate: float) -> "Report":
         """The same evidence judged at another rate, with no new search."""
@@ -75,10 +146,19 @@ class Report:
         return replace(self, false_removal_rate=false_removal_rate, clips=clips)
 
     def to_json(self) -> str:
-        head = {"schema": SCHEMA, "verdict": self.verdict, "false_removal_rate": self.false_removal_rate}
-        order = ("versions", "settings", "calibration", "datasets", "notes", "unchecked", "clips")
-        body = {name: getattr(self, name) for name in order}
-        return json.dumps(head | body, default=_fields, indent=1) + "\n"
+        head: dict[str, Any] = {
+            "schema": SCHEMA,
+            "verdict": self.verdict,
+            "false_removal_rate": self.false_removal_rate,
+        }
+        head["gate"] = asdict(self.gate) | {"exit_status": self.exit_status, "failures": self.failures}
+        order = ("versions", "settings", "calibration", "datasets", "notes", "unchecked", "families", "clips")
+        body = head | {name: getattr(self, name) for name in order}
+        return "{\n" + ",\n".join(f' "{name}": {_by_line(value)}' for name, value in body.items()) + "\n}\n"
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.flagged):,} of {len(self.clips):,} flagged, {len(self.unchecked):,} unchecked"
+        return f"<Report {self.verdict}: {counts}>"
 
     @staticmethod
     def load(path: str | Path) -> "Report":
@@ -91,13 +171,17 @@ class Report:
             return Report(
                 data["false_removal_rate"],
                 [_finding(clip) for clip in data["clips"]],
-                [Unchecked(**item) for item in data["unchecked"]],
-                [Side(**side) for side in data["datasets"]],
-                *(data[name] for name in ("notes", "settings", "calibration", "versions")),
+                [Unchecked(**_known(Unchecked, item)) for item in data["unchecked"]],
+                [Side(**_known(Side, side)) for side in data["datasets"]],
+                data["notes"],
+                data["settings"],
+                data["calibration"],
+                data["versions"],
+                Gate(**_known(Gate, data.get("gate", {}))),
             )
         except OSError as error:
             raise AuditError(f"{path}: {error.strerror}") from error
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise AuditError(
                 f"{path}: not the report.json of a scan ({type(error).__name__}: {error})"
             ) from error
@@ -110,6 +194,19 @@ def check_rate(rate: float) -> None:
         )
 
 
+def _by_line(value: Any) -> str:
+    """A list takes one line an item, which greps and diffs well and is far quicker than `indent`."""
+    encode = json.JSONEncoder(default=_fields).encode
+    if value and isinstance(value, list):
+        return "[\n  " + ",\n  ".join(map(encode, value)) + "\n ]"
+    return encode(value)
+
+
+def _known(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
+    """Later versions may add fields without changing the schema."""
+    return {name: data[name] for name in kind.__slots__ if name in data}
+
+
 def _fields(record: Any) -> dict[str, Any]:
     return {name: getattr(record, name) for name in record.__slots__}
 
@@ -117,4 +214,4 @@ def _fields(record: Any) -> dict[str, Any]:
 def _finding(data: dict[str, Any]) -> Finding:
     spans: dict[str, Any] = {name: data[name] and tuple(data[name]) for name in ("test_span", "train_span")}
     links: dict[str, Any] = {name: tuple(map(Link.from_json, data[name])) for name in ("matches", "others")}
-    return Finding(**data | spans | links)
+    return Finding(**_known(Finding, data) | spans | links)

@@ -2,38 +2,65 @@
 
 import csv
 import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from lineage_audit.datasets import Dataset, write_keep_list
 from lineage_audit.files import write_text
+from lineage_audit.report import page, summary
+from lineage_audit.report.folder import OutputFolder
 from lineage_audit.report.model import Report
+from lineage_audit.report.page import Previews
 from lineage_audit.text import spreadsheet_cell
 
 MATCH_COLUMNS = (
     *("test", "train", "relationship", "detector", "p_value", "verified"),
-    *("test_start", "test_end", "train_start", "train_end", "split", "train_split"),
+    *("test_start", "test_end", "train_start", "train_end", "split", "train_split", "decision", "digest"),
 )
 
 
-def write_report(report: Report, folder: Path) -> None:
-    """`report.json` goes first and comes last, so that it never stands beside another scan's lists."""
-    (folder / "report.json").unlink(missing_ok=True)
-    write_text(folder / "matches.csv", _matches(report))
-    for side in report.datasets:
-        if side.held_out:
-            write_text(
-                folder / f"clean-{side.split}.txt", "".join(f"{id_}\n" for id_ in report.clean(side.split))
-            )
-    write_text(folder / "report.json", report.to_json())
+def write_report(
+    report: Report, out: OutputFolder, datasets: Mapping[str, Dataset], previews: Previews
+) -> None:
+    """`datasets` holds, by split, those whose videos are at hand."""
+    with out.replacing(last="report.json") as folder:
+        write_text(folder / "report.json", report.to_json())
+        write_text(folder / "report.html", page.render(report, previews))
+        write_text(folder / "summary.md", summary.markdown(report))
+        write_table(folder / "matches.csv", MATCH_COLUMNS, _matches(report))
+        members = ((n, *member) for n, family in enumerate(report.families, 1) for member in family)
+        write_table(folder / "families.csv", ("family", "split", "clip"), members)
+        for side in report.datasets:
+            split, dataset = side.split, datasets.get(side.split)
+            if side.held_out:
+                kept = report.clean(split)
+                write_list(folder / f"clean-{split}.txt", kept)
+            else:
+                dropped = report.sources(split)
+                write_list(folder / f"drop-{split}.txt", dropped)
+                unchecked = [item.clip for item in report.unchecked if item.split == split]
+                kept = sorted(dataset.ids().difference(dropped, unchecked)) if dataset else []
+            if dataset and not write_keep_list(dataset, kept, folder, f"keep-{split}"):
+                write_list(folder / f"keep-{split}.txt", kept)
 
 
-def _matches(report: Report) -> str:
+def write_list(path: Path, clips: Iterable[str]) -> None:
+    write_text(path, "".join(f"{clip}\n" for clip in clips))
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     text = io.StringIO()
-    rows = csv.writer(text, lineterminator="\n")
-    rows.writerow(MATCH_COLUMNS)
+    table = csv.writer(text, lineterminator="\n")
+    table.writerow(columns)
+    table.writerows(
+        [spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    write_text(path, text.getvalue())
+
+
+def _matches(report: Report) -> Iterator[tuple]:
     for finding in report.flagged:
         for link in finding.matches:
-            clips = map(spreadsheet_cell, (finding.test, link.train))
-            splits = map(spreadsheet_cell, (finding.split, link.train_split))
             evidence = (link.relationship, link.detector, link.p_value, str(link.verified).lower())
-            rows.writerow([*clips, *evidence, *link.test_span, *link.train_span, *splits])
-    return text.getvalue()
+            places = (*link.test_span, *link.train_span, finding.split, link.train_split)
+            yield finding.test, link.train, *evidence, *places, link.decision, finding.digest

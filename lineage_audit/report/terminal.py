@@ -1,66 +1,62 @@
 """The summary that a scan prints."""
 
+from collections.abc import Iterable
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from detectors.interface import LEAKS, Span
+from lineage_audit.report import wording
 from lineage_audit.report.model import Report
 from lineage_audit.text import printable
 
-MEANINGS = {
-    "exact": "the same bytes or pixels as a train clip",
-    "copy": "the same footage, re-encoded or edited",
-    "rerender": "the same event in another look or from another camera",
-    "nearby": "a separate event that closely resembles one in train",
-    "same-scene": "the same camera and setting, a different event",
-    "independent": "nothing like it in train",
-}
 COLOURS = {"clean": "green", "contaminated": "red", "incomplete": "yellow"}
 LISTED = 8
+MEMBERS_LISTED = 4
 
 
 def show(report: Report, console: Console) -> None:
+    verdict, flagged = report.verdict, len(report.flagged)
+    headline = wording.headline(report, verdict, flagged)
     console.print(
-        Text.assemble((report.verdict.upper(), f"bold {COLOURS[report.verdict]}"), ": ", headline(report))
+        Text.assemble((verdict.upper(), f"bold {COLOURS[verdict]}"), ": ", headline), soft_wrap=True
     )
-    console.print(Text(chance_sentence(report)), end="\n\n")
-    counts = Table.grid(padding=(0, 2))
-    counts.add_column(justify="right")
-    for relationship, meaning in MEANINGS.items():
-        count = report.counts[relationship]
-        action = "flagged" if relationship in LEAKS else "kept"
-        counts.add_row(f"{count:,}", relationship, action, meaning, style=None if count else "dim")
-    console.print(counts)
+    console.print(Text(wording.chance_sentence(report.false_removal_rate, len(report.clips), flagged) + "\n"))
+    table, counts = Table.grid(padding=(0, 2)), report.counts
+    table.add_column(justify="right")
+    for relationship, meaning in wording.meanings(report).items():
+        count = counts[relationship]
+        action = "flagged" if relationship in (*LEAKS, *report.gate.fail_on) else "kept"
+        table.add_row(f"{count:,}", relationship, action, meaning, style=None if count else "dim")
+    console.print(table)
 
-    strongest = [
-        f"{f.test} ({_seconds(f.test_span)}): {f.relationship} of {f.train} ({_seconds(f.train_span)})"
-        for f in report.flagged
-    ]
-    _section(console, "Strongest findings", strongest, "matches.csv")
-    unchecked = [f"{item.split} {item.clip}: {item.reason}" for item in report.unchecked]
-    _section(console, f"Not checked, or only in part ({len(unchecked):,})", unchecked, "report.json")
-    _section(console, "Notes", report.notes, "report.json")
+    if report.is_self_scan:
+        families = [_family([clip for _, clip in members]) for members in report.families]
+        _section(console, f"Families ({len(families):,})", families, "families.csv")
+    else:
+        strongest = [
+            f"{f.test} ({_seconds(f.test_span)}): {f.relationship} of {f.train} ({_seconds(f.train_span)})"
+            for f in report.flagged
+        ]
+        _section(console, "Strongest findings", strongest, "matches.csv")
+    unchecked = [(f"{item.split} {item.clip}", item.reason) for item in report.unchecked]
+    show_gaps(console, unchecked, report.notes, "report.json")
     console.print(Text(f"\n{printable(report.calibration['rests_on'])}", style="dim"))
+    if gate := wording.gate_sentence(report):
+        console.print(Text(gate, style="bold red" if report.exit_status else "bold green"), soft_wrap=True)
 
 
-def headline(report: Report) -> str:
-    flagged, clips = len(report.flagged), len(report.clips)
-    if report.verdict == "contaminated":
-        alone = len(report.datasets) == 1
-        where = "that another clip shows too" if alone else "that is already in train"
-        subject = f"{flagged:,} of {clips:,} {'' if alone else 'test '}clips ({flagged / clips:.1%})"
-        return f"{subject} {'shows' if flagged == 1 else 'show'} an event {where}."
-    found = f"no leak beyond chance among {clips:,} checked clip{'s' * (clips != 1)}"
-    if report.verdict == "incomplete":
-        return f"{found}, but {len(report.unchecked):,} could not be read in full."
-    return f"{found}."
+def show_gaps(console: Console, unchecked: Iterable[tuple[str, str]], notes: list[str], rest: str) -> None:
+    """`unchecked` holds clips with their causes, and `rest` says where those not shown are."""
+    lines = [f"{clip}: {cause}" for clip, cause in unchecked]
+    _section(console, f"Not checked, or only in part ({len(lines):,})", lines, rest)
+    _section(console, "Notes", notes, rest)
 
 
-def chance_sentence(report: Report) -> str:
+def _family(clips: list[str]) -> str:
     return (
-        f"At a false-removal rate of {report.false_removal_rate * 100:g}%, chance alone flags up to about "
-        f"{report.expected_by_chance:.1f} of this many; this scan flagged {len(report.flagged):,}."
+        f"{len(clips):,} clips: {', '.join(clips[:MEMBERS_LISTED])}{', ...' * (len(clips) > MEMBERS_LISTED)}"
     )
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from lineage_audit.datasets import Clip, Dataset, View
 from lineage_audit.errors import UnreadableClipError
+from lineage_audit.previews.strips import Filmed, Strip
 from lineage_audit.scanning.guard import STALL_SECONDS, guarded
 from lineage_audit.scanning.packing import pack
 from lineage_audit.scanning.session import Session
@@ -17,6 +18,8 @@ from lineage_audit.scanning.store import Store, as_value, key_of
 BATCH = 64
 # A worker hands in what it has this often, which bounds the finished work that a kill can lose.
 HAND_IN_SECONDS = 0.25
+# Up to this many views keep a strip of frames for the page. Beside more, a second decoding costs little.
+FILMED_VIEWS = 3000
 CRASHED = f"the decoder crashed, or gave no frame for {STALL_SECONDS:.0f} seconds"
 
 
@@ -43,6 +46,8 @@ class Catalogue:
     """Index files that hold fingerprints which the cache may lack."""
     recorded: list[Clip] = field(default_factory=list)
     """The clips that record states or actions."""
+    strips: dict[str, Strip] = field(default_factory=dict)
+    """By key, frames kept for the page while the views were decoded."""
 
     def clips(self) -> dict[str, list[Entry]]:
         clips: dict[str, list[Entry]] = {}
@@ -66,9 +71,10 @@ class Outcome(NamedTuple):
     key: str | None
     problem: str | None = None
     to_store: tuple[tuple[str, bytes], ...] = ()
+    strip: Strip | None = None
 
 
-def fingerprint(dataset: Dataset, split: str, session: Session) -> Catalogue:
+def fingerprint(dataset: Dataset, split: str, session: Session, film: bool = False) -> Catalogue:
     catalogue = Catalogue(split, dataset.name, unchecked=dict(dataset.unreadable), notes=list(dataset.notes))
     catalogue.recorded = [clip for clip in dataset.clips if clip.states or clip.actions]
     problems: dict[str, list[str]] = {}
@@ -77,6 +83,8 @@ def fingerprint(dataset: Dataset, split: str, session: Session) -> Catalogue:
         if outcome.key:
             view = None if outcome.problem else job.view
             catalogue.entries.append(Entry(job.clip, job.view.name, outcome.key, view))
+            if outcome.strip:
+                catalogue.strips[outcome.key] = outcome.strip
         if outcome.problem:
             camera = f"{job.view.name}: " if job.view.name else ""
             problems.setdefault(job.clip, []).append(camera + outcome.problem)
@@ -93,8 +101,9 @@ def fingerprint(dataset: Dataset, split: str, session: Session) -> Catalogue:
         workers.require(dataset.roots, "a dataset; it must have the same path on every machine")
     size = min(BATCH, max(1, len(unknown) // (4 * workers.count)))
     batches = deque(unknown[start : start + size] for start in range(0, len(unknown), size))
+    read = partial(_read_batch, session.cache_file, film and len(unknown) <= FILMED_VIEWS)
     with session.bar(f"Reading {split}", len(unknown)) as advance:
-        for batch, outcomes in workers.run(partial(_read_batch, session.cache_file), batches):
+        for batch, outcomes in workers.run(read, batches):
             if outcomes is None and len(batch) > 1:
                 batches.extend([job] for job in batch)
                 continue
@@ -121,14 +130,14 @@ def _recall(view: View, cache: Store) -> Outcome | None:
     return Outcome(key) if key and key in cache else None
 
 
-def _read_batch(cache_file: Path, batch: list[Job]) -> list[Outcome]:
+def _read_batch(cache_file: Path, film: bool, batch: list[Job]) -> list[Outcome]:
     """Outcomes for as many of the first jobs as there is time for."""
     outcomes = []
     due = time.monotonic() + HAND_IN_SECONDS
     with Store.open(cache_file) as cache:
         for job in batch:
             try:
-                outcomes.append(_read(job.view, cache))
+                outcomes.append(_read(Filmed(job.view) if film else job.view, cache))
             except UnreadableClipError as error:
                 outcomes.append(Outcome(None, str(error)))
             if time.monotonic() > due:
@@ -155,4 +164,4 @@ def _read(view: View, cache: Store) -> Outcome:
         raise UnreadableClipError("the file changed while it was being read")
     if not problem:
         to_store.append((key_of("stamp", stamp), as_value(key)))
-    return Outcome(key, problem, tuple(to_store))
+    return Outcome(key, problem, tuple(to_store), view.strip() if isinstance(view, Filmed) else None)

@@ -129,7 +129,7 @@ class _Rows(NamedTuple):
 class _Index:
     def __init__(self, keys: dict[int, Keys]) -> None:
         rows = _Rows.of(list(keys.values()))
-        self._index = _faiss_index(rows.vectors)
+        self._index = faiss_index(rows.vectors)
         self._train = np.array(list(keys))[rows.owners]
         self._times, self._variants = rows.times, rows.variants
 
@@ -160,7 +160,7 @@ def _firsts(*columns: NDArray) -> NDArray[np.bool_]:
     return np.any([np.diff(column, prepend=-1) != 0 for column in columns], axis=0)
 
 
-def _faiss_index(vectors: NDArray[np.float32]) -> Any:
+def faiss_index(vectors: NDArray[np.float32]) -> Any:
     # Only workers load faiss: it can crash beside torch, which the caller may have loaded.
     import faiss
 

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import av
@@ -9,19 +10,27 @@ import numpy as np
 
 from detectors.registry import GROUPS, in_groups
 from lineage_audit.calibration.model import Calibration
-from lineage_audit.datasets import DEFAULT_OPTIONS, DatasetSource, ReadOptions
+from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, ReadOptions
 from lineage_audit.errors import AuditError
+from lineage_audit.previews.gathering import gather
 from lineage_audit.report import Report, Side, Unchecked
+from lineage_audit.report.decisions import Review
+from lineage_audit.report.folder import OutputFolder
+from lineage_audit.report.gate import DEFAULT_GATE, Gate
 from lineage_audit.report.model import check_rate
 from lineage_audit.report.output import write_report
 from lineage_audit.scanning import packing
 from lineage_audit.scanning.comparison import Comparison, compare_sides
-from lineage_audit.scanning.fingerprinting import Catalogue, fingerprint
+from lineage_audit.scanning.fingerprinting import Catalogue
 from lineage_audit.scanning.judging import IDENTICAL_LISTED, judge
 from lineage_audit.scanning.session import Session, cache_folder, in_session, refuse_inside
-from lineage_audit.scanning.sides import open_sides
+from lineage_audit.scanning.sides import catalogue_of, open_sides
+from lineage_audit.scanning.store import key_of
 from lineage_audit.scanning.workers import start_workers
 from lineage_audit.version import __version__
+
+# Enough to tell a clip from the one that had its name before.
+DIGEST_LENGTH = 12
 
 
 def scan(
@@ -29,8 +38,11 @@ def scan(
     test: DatasetSource | None = None,
     *,
     false_removal_rate: float = 0.01,
-    detectors: str | Iterable[str] = GROUPS,
+    detectors: str | Iterable[str] | None = None,
     calibration: str | Path | Calibration | None = None,
+    decisions: str | Path | None = None,
+    accept: str | Path | None = None,
+    gate: Gate = DEFAULT_GATE,
     out: str | Path | None = None,
     cache: str | Path | None = None,
     workers: int | None = None,
@@ -42,28 +54,52 @@ def scan(
 
     `train` may be a list of datasets. Without `test`, the splits that `train` declares are checked or,
     if it has none, its clips against each other. Files are written only if `out` names a folder.
+    `decisions` is a file exported from the page, and `accept` one of known findings that pass the `gate`.
     Raises `AuditError` if the audit cannot run.
     """
-    check_rate(false_removal_rate)
-    groups = choose_detectors(detectors)
-    if not isinstance(calibration, Calibration):
-        calibration = Calibration.load(calibration) if calibration else Calibration.shipped()
-    datasets, held_out = open_sides(train, test, read_options)
-    roots = [root for dataset in datasets.values() for root in dataset.roots]
+    method = Method.of(false_removal_rate, detectors, calibration, decisions, accept)
+    opened, held_out = open_sides(train, test, read_options)
+    roots = [root for side in opened.values() for root in side.roots]
     refuse_inside(cache_folder(cache), roots, "--cache")
-    if out is not None:
-        refuse_inside(Path(out), roots, "--out")
-        Path(out).mkdir(parents=True, exist_ok=True)
+    folder = None if out is None else OutputFolder(out, roots, [decisions, accept])
 
-    def job(session: Session) -> tuple[list[Catalogue], list[Comparison]]:
-        sides = [fingerprint(dataset, split, session) for split, dataset in datasets.items()]
-        return sides, compare_sides(sides, held_out, in_groups(groups), session)
+    def job(session: Session) -> Report:
+        sides = [catalogue_of(side, split, session, film=bool(folder)) for split, side in opened.items()]
+        report = replace(method.audit(sides, held_out, session), gate=gate)
+        if folder:
+            datasets = {split: side for split, side in opened.items() if isinstance(side, Dataset)}
+            write_report(report, folder, datasets, gather(report, sides, session))
+        return report
 
-    sides, comparisons = in_session(job, cache_folder(cache), start_workers(workers, scheduler), progress)
-    report = build_report(sides, comparisons, calibration, false_removal_rate, groups)
-    if out is not None:
-        write_report(report, Path(out))
-    return report
+    return in_session(job, cache_folder(cache), start_workers(workers, scheduler), progress)
+
+
+@dataclass(frozen=True)
+class Method:
+    """How fingerprinted datasets become a report."""
+
+    rate: float
+    groups: list[str]
+    calibration: Calibration
+    review: Review
+
+    @staticmethod
+    def of(
+        rate: float,
+        detectors: str | Iterable[str] | None,
+        calibration: str | Path | Calibration | None,
+        decisions: str | Path | None,
+        accept: str | Path | None = None,
+    ) -> "Method":
+        check_rate(rate)
+        if not isinstance(calibration, Calibration):
+            calibration = Calibration.load(calibration) if calibration else Calibration.shipped()
+        groups = choose_detectors(GROUPS if detectors is None else detectors)
+        return Method(rate, groups, calibration, Review.read(decisions, accept))
+
+    def audit(self, sides: Sequence[Catalogue], held_out: Sequence[str], session: Session) -> Report:
+        comparisons = compare_sides(sides, held_out, in_groups(self.groups), session)
+        return self.review.apply(build_report(sides, comparisons, self.calibration, self.rate, self.groups))
 
 
 def choose_detectors(detectors: str | Iterable[str]) -> list[str]:
@@ -84,7 +120,11 @@ def build_report(
     groups: Sequence[str],
 ) -> Report:
     findings, record = judge(comparisons, calibration, rate)
-    held_out = {comparison.test.split for comparison in comparisons}
+    held_out = {comparison.test.split: comparison.test.clips() for comparison in comparisons}
+    for position, finding in enumerate(findings):
+        if finding.matches or finding.others:
+            digest = key_of(*(entry.key for entry in held_out[finding.split][finding.test]))
+            findings[position] = replace(finding, digest=digest[:DIGEST_LENGTH])
     return Report(
         false_removal_rate=rate,
         clips=findings,

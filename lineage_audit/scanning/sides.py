@@ -1,24 +1,28 @@
 """Works out, from what the user named, which datasets a scan has and which of them are held out."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from lineage_audit.datasets import Dataset, DatasetSource, ReadOptions, declared_splits, open_dataset
 from lineage_audit.datasets.names import VIDEO_SUFFIXES
 from lineage_audit.errors import AuditError
+from lineage_audit.scanning.fingerprinting import Catalogue, fingerprint
+from lineage_audit.scanning.index_file import IndexFile, is_index
+from lineage_audit.scanning.session import Session
 
 WHOLE = "all"
 
 
 def open_sides(
     train: DatasetSource, test: DatasetSource | None, options: ReadOptions
-) -> tuple[dict[str, Dataset], list[str]]:
+) -> tuple[Mapping[str, Dataset | IndexFile], list[str]]:
     """The datasets by split, and the splits to check. Each of those is checked against all the others."""
     if test is None:
-        splits = declared_splits(train, options)
+        splits = {} if is_index(train) else declared_splits(train, options)
         if not splits:
-            return {WHOLE: open_dataset(train, options)}, [WHOLE]
+            return {WHOLE: open_side(train, options)}, [WHOLE]
         return splits, list(splits)[1:]
     several = isinstance(train, list | tuple) and all(map(_is_path, train))
     if several and not all(Path(path).suffix.lower() in VIDEO_SUFFIXES for path in train):  # type: ignore[union-attr]
@@ -28,9 +32,19 @@ def open_sides(
         sources = {"train": train}
     for source in sources.values():
         _refuse_overlap(source, test)
-    return {split: open_dataset(source, options) for split, source in (sources | {"test": test}).items()}, [
-        "test"
-    ]
+    sources["test"] = test
+    return {split: open_side(source, options) for split, source in sources.items()}, ["test"]
+
+
+def open_side(source: Any, options: ReadOptions) -> Dataset | IndexFile:
+    return IndexFile(Path(source)) if is_index(source) else open_dataset(source, options)
+
+
+def catalogue_of(side: Dataset | IndexFile, split: str, session: Session, film: bool = False) -> Catalogue:
+    """`film` keeps frames for the page."""
+    return (
+        side.read(split, session) if isinstance(side, IndexFile) else fingerprint(side, split, session, film)
+    )
 
 
 def _is_path(source: Any) -> bool:

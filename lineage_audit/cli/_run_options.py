@@ -1,0 +1,63 @@
+"""The options that every command which fingerprints a dataset has."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lineage_audit.cli._dataset_options import dataset_options
+
+
+class Share(click.ParamType):
+    """Written as 0.02 or as 2%."""
+
+    name = "share"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).strip()
+        try:
+            return float(text[:-1].strip() + "e-2") if text.endswith("%") else float(text)
+        except ValueError:
+            self.fail(f"{value!r} is not a share, such as 0.02 or 2%", param, ctx)
+
+
+def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+search_options = _together(
+    click.option(
+        "--false-removal-rate",
+        type=Share(),
+        default=0.01,
+        help="The share of independent test clips that may be flagged by mistake.",
+    ),
+    click.option(
+        "--detectors", metavar="A,B", help="Any of exact, frame, temporal, motion and states.  [default: all]"
+    ),
+    click.option(
+        "--calibration", type=click.Path(path_type=Path), help="A file in place of the shipped one."
+    ),
+    click.option(
+        "--decisions", type=click.Path(path_type=Path), help="Honour the decisions exported from report.html."
+    ),
+)
+
+run_options = _together(
+    click.option(
+        "--cache",
+        type=click.Path(path_type=Path),
+        help="Folder for fingerprints.  [default: your cache folder]",
+    ),
+    click.option("--workers", type=click.IntRange(1, 1024), help="Processes to use.  [default: one a core]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers instead."),
+    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else."),
+    click.option("-q", "--quiet", is_flag=True, help="Print no progress and no summary."),
+    dataset_options,
+)

@@ -1,0 +1,1 @@
+"""The pictures and motion that the page shows of each finding."""

@@ -1,0 +1,92 @@
+"""A strip: a few small frames of a view, stacked into one JPEG."""
+
+import base64
+import io
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from av.video.reformatter import Interpolation, VideoReformatter
+from PIL import Image
+
+from lineage_audit.datasets import Frame, View
+
+# 128 by 72, or 96 by 96. With the next two, a strip costs about a twentieth of a small clip's scan.
+PIXELS = 9216
+INTERVAL_SECONDS = 0.24
+MOST_FRAMES = 32
+# JPEG's blocks must not straddle two frames.
+BLOCK = 8
+LONGEST_SIDE = 256
+QUALITY = 60
+
+Strip = dict[str, Any]
+
+_SCALER = VideoReformatter()
+
+
+@dataclass
+class Filmed:
+    """A view that keeps a strip of its frames as they are decoded for another purpose."""
+
+    view: View
+    interval: float = INTERVAL_SECONDS
+    times: list[float] = field(default_factory=list)
+    pictures: list[np.ndarray] = field(default_factory=list)
+    size: tuple[int, int] = (0, 0)
+    aspect: float = 1.0
+    turns: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.view.name
+
+    def stamp(self) -> str:
+        return self.view.stamp()
+
+    def digest(self) -> str:
+        return self.view.digest()
+
+    def frames(self, faithful: bool = False) -> Iterator[Frame]:
+        for frame in self.view.frames(faithful):
+            self.add(frame)
+            yield frame
+
+    def add(self, frame: Frame) -> None:
+        if not self.times:
+            self.aspect = frame.image.width * frame.pixel_aspect / frame.image.height
+            self.size, self.turns = (_side(self.aspect), _side(1 / self.aspect)), frame.quarter_turns
+        elif frame.time - self.times[-1] < self.interval:
+            return
+        if len(self.times) == MOST_FRAMES:
+            self.times, self.pictures, self.interval = self.times[::2], self.pictures[::2], 2 * self.interval
+        small = _SCALER.reformat(
+            frame.image, *self.size, "rgb24", interpolation=Interpolation.AREA, threads=1
+        )
+        self.pictures.append(small.to_ndarray())
+        self.times.append(frame.time)
+
+    def strip(self, start: float = 0) -> Strip | None:
+        """`start` is the time of the view's first frame."""
+        if not self.times:
+            return None
+        upright = [np.rot90(picture, self.turns) for picture in self.pictures]
+        aspect = 1 / self.aspect if self.turns % 2 else self.aspect
+        return strip_of(upright, [start + time for time in self.times], aspect)
+
+
+def strip_of(pictures: Sequence[np.ndarray], times: Sequence[float], aspect: float) -> Strip:
+    """`pictures` are (height, width[, RGB]) bytes, and `aspect` is the width over height to show them at."""
+    encoded = io.BytesIO()
+    Image.fromarray(np.concatenate(pictures)).save(encoded, "JPEG", quality=QUALITY)
+    return {
+        "image": base64.b64encode(encoded.getvalue()).decode(),
+        "times": [round(float(time), 2) for time in times],
+        "aspect": round(aspect, 3),
+    }
+
+
+def _side(ratio: float) -> int:
+    return min(LONGEST_SIDE, BLOCK * max(1, round(math.sqrt(PIXELS * ratio) / BLOCK)))

@@ -1,0 +1,74 @@
+"""Gathers linked clips into families, without letting weak links chain them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Generic, TypeVar
+
+from lineage_audit.report.findings import Finding
+
+# Links this unlikely are followed from clip to clip. False ones would chain only families of thousands.
+STRONG_P = 1e-4
+
+Member = tuple[str, str]
+"""A split, and a clip of it."""
+T = TypeVar("T", bound=Hashable)
+
+
+class Groups(Generic[T]):
+    """Disjoint sets. Importing scipy's would cost a cached scan a fifth of its time."""
+
+    def __init__(self) -> None:
+        self._groups: dict[T, list[T]] = {}
+
+    def of(self, item: T) -> list[T]:
+        """Its first item stands for the group."""
+        return self._groups.setdefault(item, [item])
+
+    def join(self, a: T, b: T, largest: float = float("inf")) -> None:
+        """Unless the group would then have more than `largest` items."""
+        small, large = sorted((self.of(a), self.of(b)), key=len)
+        if small is not large and len(small) + len(large) <= largest:
+            large += small
+            self._groups.update(dict.fromkeys(small, large))
+
+    def all(self) -> list[list[T]]:
+        return [group for item, group in self._groups.items() if group[0] == item]
+
+
+def families(flagged: Iterable[Finding]) -> list[list[Member]]:
+    """Largest first. Strong links make cores; a family is one core and those weakly linked to it directly."""
+    groups: Groups[Member] = Groups()
+    weak = []
+    for finding in flagged:
+        for link in finding.matches:
+            pair = (finding.split, finding.test), (link.train_split, link.train)
+            if link.p_value <= STRONG_P or link.decision:
+                groups.join(*pair)
+            else:
+                weak.append(pair)
+
+    neighbours: dict[Member, set[Member]] = defaultdict(set)
+    for a, b in ((groups.of(a)[0], groups.of(b)[0]) for a, b in weak):
+        if a != b:
+            neighbours[a].add(b)
+            neighbours[b].add(a)
+    taken: set[Member] = set()
+    for centre in sorted(neighbours, key=lambda core: (-len(neighbours[core]), core)):
+        if centre not in taken:
+            for core in neighbours[centre] - taken:
+                groups.join(centre, core)
+            taken |= {centre, *neighbours[centre]}
+    return sorted((sorted(group) for group in groups.all() if len(group) > 1), key=lambda g: (-len(g), g))
+
+
+def one_of_each(findings: Sequence[Finding], found: list[list[Member]]) -> list[str]:
+    """Clips of one dataset, of which no two are of one family or flagged for each other."""
+    family = {clip: members for members in found for _, clip in members}
+    kept: dict[str, None] = {}
+    barred: set[str] = set()
+    for finding in findings:
+        matched = [link.train for link in finding.matches]
+        if finding.test not in barred and not any(clip in kept for clip in matched):
+            kept[finding.test] = None
+            barred.update(matched, (clip for _, clip in family.get(finding.test, ())))
+    return list(kept)

@@ -1,0 +1,125 @@
+// Plays the two clips of a finding together.
+const SCREEN = [480, 340];
+// An overlap longer than this many seconds plays faster.
+const LONGEST_PLAY = 12;
+const EVIDENCE = {
+  exact: "the same bytes or pixels",
+  frame: "matching frame hashes",
+  temporal: "frames that change together",
+  "motion.field": "the same motion in the same places",
+  "motion.rhythm": "motion at the same moments",
+  "motion.tracks": "objects on the same paths",
+  states: "the same recorded states",
+};
+
+const viewer = {
+  finding: null,
+  clips: [],
+  motion: null,
+  position: 0,
+  playing: !matchMedia("(prefers-reduced-motion: reduce)").matches,
+
+  async show(finding) {
+    $("viewer").hidden = !finding;
+    const changed = finding !== this.finding;
+    this.finding = finding;
+    if (finding) this.describe();
+    if (!changed) return;
+    Object.assign(this, { clips: [], motion: null, position: 0 });
+    if (!finding) return;
+    const clips = await Promise.all([0, 1].map((side) => Clip.load(finding, side)));
+    if (finding !== this.finding) return;
+    const link = finding.links[0];
+    this.clips = clips;
+    this.tracked = link.evidence === "motion.tracks";
+    this.motion = clips.every(Boolean) ? new Motion(clips, link) : null;
+    const turn = TURNS[this.motion?.turn ?? 0];
+    $("overlay-name").textContent = !this.motion ? ""
+      : this.tracked ? "Tracks as each camera saw them: test in magenta, train in green"
+      : `Motion: test in magenta, train in green, both in white.${turn && ` Train is ${turn} to fit.`}`;
+    const present = clips.filter(Boolean);
+    $("reason").hidden = $("reason-name").hidden = !clips[0];
+    if (clips[0]) (["exact", "copy"].includes(link.kind) ? drawMatchingFrames : drawRhythms)(present);
+    this.seek(0);
+  },
+
+  describe() {
+    const finding = this.finding;
+    const [link, ...others] = finding.links;
+    const kind = kindOf(finding);
+    Object.assign($("kind"), { textContent: kind, className: `tag ${kind}` });
+    const evidence = link.kind === "same-scene" ? "the same setting" : (EVIDENCE[link.evidence] ?? link.evidence);
+    const standing = finding.accepted ? " · accepted" : flaggedLink(finding) ? "" : " · not flagged";
+    $("strength").textContent = `${evidence} · ${strengthOf(link)}${standing}`;
+    $("confirm").ariaPressed = decisions.of(finding) === "confirmed";
+    $("dismiss").ariaPressed = decisions.of(finding) === "dismissed";
+    [["test", finding.split, finding.test], ["train", link.split, link.train]].forEach(([id, split, name], side) => {
+      const label = element("b", { style: `color:${TONES[id]}` }, `${DATA.alone ? ["clip", "match"][side] : split} `);
+      const sketch = DATA.strips[finding.panes[side]?.strip]?.sketch ? " (fingerprint only)" : "";
+      $(`${id}-name`).replaceChildren(label, name, finding.cameras[side] && `, ${finding.cameras[side]}`, sketch);
+    });
+    const also = others.filter(passes).map((o) => element("li", {}, `${o.train}: ${o.kind}, ${strengthOf(o)}`));
+    const title = element("summary", {}, `Also matches ${also.length} more`);
+    $("also").replaceChildren(also.length ? element("details", { open: true }, title, element("ul", {}, ...also)) : "");
+  },
+
+  seek(position) {
+    this.position = Math.min(1, Math.max(0, position));
+    $("scrub").value = Math.round(1000 * this.position);
+    const boxes = ["test", "train"].map((id, side) => {
+      const context = blank($(`${id}-screen`), ...SCREEN);
+      const clip = this.clips[side];
+      if (!clip) {
+        Object.assign(context, { fillStyle: "#9aa4b4", font: "22px sans-serif", textAlign: "center" });
+        const cause = this.finding.panes.some(Boolean) ? "In an index, without its video" : "No room for a preview";
+        return context.fillText(cause, SCREEN[0] / 2, SCREEN[1] / 2);
+      }
+      const box = clip.draw(context, this.position, 0, 0, ...SCREEN);
+      if (this.tracked) drawTracks(context, clip, box, "#fffc", 2);
+      return box;
+    });
+    const context = blank($("overlay"), ...SCREEN, this.motion ? "#000" : null);
+    if (this.motion && this.tracked) {
+      drawTracks(context, this.clips[0], boxes[0], TONES.test, 7);
+      drawTracks(context, this.clips[1], boxes[1], TONES.train, 3);
+    } else this.motion?.draw(context, this.position, boxes[0]);
+    this.drawTimeline();
+  },
+
+  drawTimeline() {
+    const spans = this.finding.links[0].spans;
+    const lengths = spans.map((span, side) => Math.max(span[1], this.clips[side]?.seconds ?? 0, 0.001));
+    const [left, width] = [44, 590];
+    const bars = spans.flatMap(([start, stop], side) => {
+      const x = (time) => left + (width * time) / Math.max(...lengths);
+      const [id, y] = [side ? "train" : "test", 6 + 20 * side];
+      const now = start + this.position * (stop - start);
+      const whole = this.clips[side] ? ` of ${lengths[side].toFixed(1)}` : "";
+      return [
+        shape("text", { x: 0, y: y + 10 }, DATA.alone ? ["clip", "match"][side] : id),
+        shape("rect", { x: left, y, width: x(lengths[side]) - left, height: 12, rx: 3, style: "fill:var(--line)" }),
+        shape("rect", { x: x(start), y, width: Math.max(2, x(stop) - x(start)), height: 12, rx: 3, fill: TONES[id] }),
+        shape("rect", { x: x(now) - 1, y: y - 3, width: 2, height: 18, style: "fill:var(--ink)" }),
+        shape("text", { x: left + width + 10, y: y + 10 }, `${start.toFixed(1)}–${stop.toFixed(1)}${whole} s`),
+      ];
+    });
+    $("timeline").replaceChildren(...bars);
+  },
+
+  play(playing) {
+    this.playing = playing;
+    $("play").textContent = playing ? "Pause" : "Play";
+  },
+
+  // Pauses, and goes to a position.
+  hold(position) {
+    this.play(false);
+    if (this.finding) this.seek(position);
+  },
+
+  advance(seconds) {
+    if (!this.playing || !this.clips[0] || document.hidden) return;
+    const [start, stop] = this.clips[0].span;
+    this.seek((this.position + seconds / Math.min(LONGEST_PLAY, Math.max(1, stop - start))) % 1);
+  },
+};
