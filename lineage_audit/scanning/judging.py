@@ -1,15 +1,17 @@
 """Last stage: evidence becomes p-values and findings."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 from detectors.interface import LEAKS, Span
-from detectors.registry import DETECTORS, group_of
+from detectors.registry import group_of
 from lineage_audit.calibration.adapt import Observed, adapt
+from lineage_audit.calibration.development import shared_out, surprise
 from lineage_audit.calibration.model import Calibration
+from lineage_audit.calibration.null import SMALLEST_P
 from lineage_audit.calibration.tail import chance_of_lead
 from lineage_audit.report import Finding, Link
 from lineage_audit.scanning.comparison import Comparison, Seen
@@ -19,10 +21,21 @@ from lineage_audit.scanning.verification import Scored
 IDENTICAL_LISTED = 100
 # Of several detectors that found one pair, the first of these says most about what the pair is.
 DESCRIBED_BY = ("exact", "temporal", "motion.field", "motion.tracks", "frame")
+# Zero is kept for exact and verified matches.
+SMALLEST_CHANCE = 1e-300
+
+
+class Ruling(NamedTuple):
+    """A calibration, as it applies to one scan."""
+
+    scales: dict[str, float]
+    p_value: Callable[[float], float]
+    """From a match's chance under those scales."""
+    rests_on: str
 
 
 class _Weighed(NamedTuple):
-    p_value: float
+    chance: float
     seen: Seen
     scored: Scored
 
@@ -36,47 +49,85 @@ def observe(seen: Sequence[Seen]) -> dict[str, Observed]:
     return observed
 
 
-def judge(
-    comparisons: Sequence[Comparison], calibration: Calibration, rate: float
-) -> tuple[list[Finding], dict[str, Any]]:
-    """The findings, and a record of what their rate rests on."""
+def rule(comparisons: Sequence[Comparison], calibration: Calibration, rate: float) -> Ruling:
     observed = [observe(seen) for comparison in comparisons for seen in comparison.clips.values()]
-    scales = adapt(calibration.scales, observed)
-    findings = [
-        Finding.of(clip, comparison.test.split, _links(clip, _weigh(seen, scales), comparison), rate)
-        for comparison in comparisons
-        for clip, seen in comparison.clips.items()
-    ]
-    widened = [name for name, scale in scales.items() if scale > 1.02 * calibration.scales[name]]
+    # A file may be older than some detector.
+    given = Calibration.shipped().scales | calibration.scales
+    scales = adapt(given, observed)
+    if development := calibration.development:
+        names = set().union(*observed)
+        null, lacking = development.null_of(names), development.lacks(names)
+
+        def p_value(chance: float) -> float:
+            return max(null.p_value(surprise(chance)), chance if lacking else 0.0)
+
+        train_clips = max(map(count_train, comparisons), default=0)
+        rests_on = development.rests_on(calibration.basis, rate, names, train_clips)
+        return Ruling(given | {name: scales[name] for name in lacking}, p_value, rests_on)
+
+    widened = [name for name, scale in scales.items() if scale > 1.02 * given[name]]
     change = f"widened it for {', '.join(widened)}" if widened else "gave no reason to widen it"
     rests_on = (
         f"The rate is an estimate. It rests on a tail fitted to {calibration.basis}, and on the runners-up "
         f"of {len(observed):,} clip{'s' * (len(observed) != 1)} here, which {change}."
     )
-    return findings, {"rests_on": rests_on, "scales": {name: round(s, 4) for name, s in scales.items()}}
+    return Ruling(scales, _rounded, rests_on)
 
 
-def _weigh(seen: Sequence[Seen], scales: Mapping[str, float]) -> list[_Weighed]:
-    """The rate is shared among the detectors that could judge the clip, then among windows and cameras."""
+def count_train(comparison: Comparison) -> int:
+    return len({(split, entry.clip) for views in comparison.sources.values() for split, entry in views})
+
+
+def _rounded(chance: float) -> float:
+    return chance and max(SMALLEST_P, float(f"{chance:.3g}"))
+
+
+def judge(
+    comparisons: Sequence[Comparison], calibration: Calibration, rate: float
+) -> tuple[list[Finding], dict[str, Any]]:
+    """The findings, and a record of what their rate rests on."""
+    ruling = rule(comparisons, calibration, rate)
+    findings = []
+    for comparison in comparisons:
+        for clip in comparison.clips:
+            links = links_by_chance(clip, comparison, ruling.scales)
+            judged = [replace(link, p_value=ruling.p_value(link.p_value)) for link in links]
+            findings.append(Finding.of(clip, comparison.test.split, judged, rate))
+    scales = {name: round(scale, 4) for name, scale in ruling.scales.items()}
+    return findings, {"rests_on": ruling.rests_on, "scales": scales}
+
+
+def best_chances(seen: Sequence[Seen], scales: Mapping[str, float]) -> dict[str, float]:
+    """For each detector that could judge a clip, the chance of its best match that could be flagged."""
+    best = {item.evidence.detector: 1.0 for item in seen}
+    for chance, item, scored in _weigh(seen, scales):
+        if scored.match.relationship in LEAKS:
+            best[item.evidence.detector] = min(chance, best[item.evidence.detector])
+    return best
+
+
+def _weigh(seen: Sequence[Seen], scales: Mapping[str, float]) -> Iterator[_Weighed]:
+    """Each window and camera is another try at a chance match."""
     trials = Counter(item.evidence.detector for item in seen)
-    shares = sum(DETECTORS[name].share for name in trials)
-    weighed = []
     for item in seen:
         name = item.evidence.detector
         for scored in item.evidence.matches:
             if scored.match.verified or name == "exact":
-                p_value = 0.0
+                chance = 0.0
             else:
-                p_value = (
-                    chance_of_lead(scored.lead, scales[name]) * trials[name] * shares / DETECTORS[name].share
+                chance = max(
+                    SMALLEST_CHANCE, min(1.0, chance_of_lead(scored.lead, scales[name]) * trials[name])
                 )
-                p_value = min(1.0, max(1e-12, float(f"{p_value:.3g}")))
-            weighed.append(_Weighed(p_value, item, scored))
-    return weighed
+            yield _Weighed(chance, item, scored)
 
 
-def _links(clip: str, weighed: list[_Weighed], comparison: Comparison) -> list[Link]:
-    """One link for each train clip and kind of claim, strongest first."""
+def links_by_chance(clip: str, comparison: Comparison, scales: Mapping[str, float]) -> list[Link]:
+    """One link for each train clip and kind of claim, strongest first, with its chance as its p-value."""
+    judges = dict.fromkeys(item.evidence.detector for item in comparison.clips[clip])
+    weighed = [
+        _Weighed(shared_out(chance, item.evidence.detector, judges), item, scored)
+        for chance, item, scored in _weigh(comparison.clips[clip], scales)
+    ]
     groups: dict[tuple[str, str], list[_Weighed]] = {}
     for item in sorted(weighed, key=_order):
         relationship = item.scored.match.relationship
@@ -93,7 +144,7 @@ def _links(clip: str, weighed: list[_Weighed], comparison: Comparison) -> list[L
 
 def _order(item: _Weighed) -> tuple:
     match = item.scored.match
-    return item.p_value, match.relationship != "exact", -match.strength * match.verified, -item.scored.lead
+    return item.chance, match.relationship != "exact", -match.strength * match.verified, -item.scored.lead
 
 
 def _to_each(key: str, items: list[_Weighed], comparison: Comparison) -> Iterator[Link]:
@@ -112,11 +163,11 @@ def _to_each(key: str, items: list[_Weighed], comparison: Comparison) -> Iterato
         match.relationship,
         group_of(detector),
         detector,
-        best.p_value,
+        best.chance,
         round(match.agreement, 3),
         _union([piece.test_span for piece in pieces] or [match.test_span]),
         _union([piece.train_span for piece in pieces] or [match.train_span]),
-        verified=best.p_value == 0,
+        verified=best.chance == 0,
         camera=told.seen.camera,
     )
     for split, entry in islice(comparison.sources[key], IDENTICAL_LISTED):

@@ -1,0 +1,104 @@
+"""Fixes thresholds on development families, and keeps those families out of an evaluation."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from detectors.registry import GROUPS, in_groups
+from lineage_audit.bench.splits import Searched, Split, search
+from lineage_audit.bench.truth import listed
+from lineage_audit.calibration.development import Development
+from lineage_audit.calibration.model import Calibration
+from lineage_audit.datasets import DEFAULT_OPTIONS, ReadOptions
+from lineage_audit.errors import AuditError
+from lineage_audit.report.model import check_rate
+from lineage_audit.scanning.judging import best_chances, count_train, rule
+from lineage_audit.scanning.run import choose_detectors
+from lineage_audit.scanning.session import cache_folder, in_session
+from lineage_audit.scanning.workers import start_workers
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    calibration: Calibration
+    rests_on: str
+    """Whether the rate that was asked for is guaranteed, as a scan's report will say it."""
+    notes: list[str]
+
+
+def calibrate(
+    split: str | Path,
+    *,
+    false_removal_rate: float = 0.01,
+    detectors: str | Iterable[str] = GROUPS,
+    out: str | Path | None = None,
+    cache: str | Path | None = None,
+    workers: int | None = None,
+    read_options: ReadOptions = DEFAULT_OPTIONS,
+    progress: bool = False,
+) -> Calibrated:
+    """Calibrate on the independent clips of a folder with train/, test/ and truth.csv.
+
+    The result serves any rate and any of its detectors. A file is written only if `out` names one.
+    """
+    check_rate(false_removal_rate)
+    names = in_groups(choose_detectors(detectors))
+    opened = Split.open(split, read_options)
+    opened.protect(cache_folder(cache), "--cache")
+    if out is not None:
+        opened.protect(Path(out), "--out")
+    searched = in_session(
+        lambda session: search(opened, names, session), cache_folder(cache), start_workers(workers), progress
+    )
+    calibration = fit(searched, names)
+    if out is not None:
+        calibration.save(out)
+    rests_on = rule(
+        [searched.only(searched.null_clips()).comparison], calibration, false_removal_rate
+    ).rests_on
+    return Calibrated(calibration, rests_on, searched.notes + suspects(searched))
+
+
+def fit(development: Searched, names: Sequence[str]) -> Calibration:
+    independent = development.only(development.null_clips()).comparison
+    # The scales only weigh one detector against another. The rate comes from the null.
+    scales = rule([independent], Calibration.shipped(), 1).scales
+    null = [best_chances(seen, scales) for seen in independent.clips.values()]
+    families = {label.family for label in development.truth.values() if label.family}
+    contents = {content for clip in development.truth for content in development.contents[clip]}
+    return Calibration(
+        scales,
+        f"the {len(null):,} independent clips of {development.split.folder}",
+        Development(count_train(independent), list(names), null, sorted(families), sorted(contents)),
+    )
+
+
+def suspects(searched: Searched) -> list[str]:
+    """A note on clips whose label the search contradicts. They count as labelled."""
+    certain = [
+        clip
+        for clip, seen in searched.comparison.clips.items()
+        if not searched.truth[clip].leaks
+        and any(s.match.verified or e.detector == "exact" for _, e in seen for s in e.matches)
+    ]
+    note = (
+        f"{searched.split.test.name}: not labelled as leaks, but exact or verified copies: {listed(certain)}"
+    )
+    return [note] if certain else []
+
+
+def refuse_shared_names(split: Split, families: Collection[str], development: object) -> None:
+    if shared := sorted(split.family_names().intersection(families)):
+        raise AuditError(
+            f"{split.folder} and {development} share families: {listed(shared)}; thresholds must come from "
+            "other events. Rename the families if only their names coincide, or use --halves"
+        )
+
+
+def refuse_shared_contents(searched: Searched, contents: Collection[str], development: object) -> None:
+    known = set(contents)
+    if shared := [clip for clip in searched.truth if searched.contents[clip] & known]:
+        raise AuditError(
+            f"{searched.split.folder} and {development} share families: both hold the bytes of "
+            f"{listed(shared)}, or of their sources; thresholds must come from other events"
+        )
