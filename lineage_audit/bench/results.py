@@ -1,6 +1,7 @@
 """A finished benchmark, as tables, sentences and files."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,11 +63,8 @@ class Benchmark:
 
     def save(self, folder: Path) -> None:
         write_json(folder / "bench.json", {"version": __version__, **vars(self)})
-        parts = [
-            *(table.markdown() for table in self.tables()),
-            *self.findings(),
-            *map(printable, self.notes),
-        ]
+        parts = [_inert_table(table).markdown() for table in self.tables()]
+        parts += [_inert(line) for line in (*self.findings(), *self.notes)]
         write_text(folder / "bench.md", "\n\n".join(parts) + "\n")
         curved = {name: result for name, result in self.methods.items() if name != LABEL_FREE}
         draw_curves(folder / "curves.png", curved, self.false_removal_rate)
@@ -78,6 +76,16 @@ def _recall_table(by: str, shares: Mapping[str, Mapping[str, Share]]) -> Table:
         for group, size in next(iter(shares.values())).items()
     ]
     return Table(f"Recall by {by.lower()} [95%]", [by, "Clips", "Families", *map(printable, shares)], rows)
+
+
+def _inert(text: str) -> str:
+    """Kinds, methods and paths are the user's words, which must not turn into cells, tags or links."""
+    return re.sub(r"[\\|<`]|(?<=\])[(:]", r"\\\g<0>", printable(text))
+
+
+def _inert_table(table: Table) -> Table:
+    columns, *rows = ([_inert(cell) for cell in row] for row in (table.columns, *table.rows))
+    return Table(table.title, columns, rows)
 
 
 def _figure(value: float) -> str:

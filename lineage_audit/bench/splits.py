@@ -81,7 +81,7 @@ class Searched:
         return list(first.values())
 
     def halves(self) -> tuple["Searched", "Searched"]:
-        """Whole families, dealt out in turn within each relationship, in an order that names do not decide."""
+        """Whole families, dealt out in turn within each relationship, in a fixed but scrambled order."""
         dealt: Counter[str] = Counter()
         half_of: dict[int, int] = {}
         for clip in sorted(self.truth, key=key_of):

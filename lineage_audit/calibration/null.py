@@ -54,8 +54,8 @@ class Null:
         clips = len(self.scores)
         if upper_bound(0, clips) > rate:
             return (
-                f"a rate of {100 * rate:g}% needs {clips_needed(rate):,} independent clips, and {clips:,} are "
-                f"too few to guarantee less than {upper_bound(0, clips):.2%}"
+                f"a rate of {100 * rate:g}% needs {clips_needed(rate):,} independent clips, and "
+                f"{clips:,} are too few to guarantee less than {upper_bound(0, clips):.2%}"
             )
         if upper_bound(certain := self.scores.count(math.inf), clips) > rate:
             return (

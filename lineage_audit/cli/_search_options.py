@@ -9,7 +9,7 @@ import click
 from lineage_audit.cli._dataset_options import dataset_options
 
 SPLIT = click.Path(exists=True, file_okay=False, path_type=Path)
-OPTIONS = [
+OPTIONS: list[Callable[..., Any]] = [
     click.option(
         "--false-removal-rate",
         default=0.01,
