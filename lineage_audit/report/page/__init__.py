@@ -10,7 +10,16 @@ from lineage_audit.text import printable
 
 __all__ = ["Previews", "listed", "render", "shown_link"]
 
-SCRIPTS = ("common.js", "plot.js", "reason.js", "viewer.js", "decisions.js", "list.js", "main.js")
+SCRIPTS = (
+    "common.js",
+    "plot.js",
+    "reason.js",
+    "tracks.js",
+    "viewer.js",
+    "decisions.js",
+    "list.js",
+    "main.js",
+)
 # The rest are in report.json.
 LINES_SHOWN = 1000
 

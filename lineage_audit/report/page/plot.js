@@ -1,6 +1,6 @@
 // How many clips score each p-value or less, against what chance would give. Both axes are logarithmic.
 function drawPlot() {
-  const [left, right, top, bottom] = [44, 408, 22, 136];
+  const [left, right, top, bottom] = [44, 408, 22, 144];
   const lowest = DATA.curve[0][0];
   // Counts of zero are drawn at this level.
   const floor = 0.5;
@@ -26,7 +26,7 @@ function drawPlot() {
     line(DATA.curve.map(([p, count]) => [x(p), y(count)]), `${TONES.test};stroke-width:2`),
     shape("text", { x: left, y: 12, style: `fill:${TONES.test}` }, "— clips that match this well"),
     shape("text", { x: right, y: 12, "text-anchor": "end" }, "- - what chance gives"),
-    shape("text", { x: (left + right) / 2, y: 165, "text-anchor": "middle" }, "p-value of a clip's best match (shaded: flagged)"),
+    shape("text", { x: (left + right) / 2, y: 174, "text-anchor": "middle" }, "p-value of a clip's best match (shaded: flagged)"),
   );
   $("plot").replaceChildren(...parts);
 }

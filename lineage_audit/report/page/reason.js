@@ -1,4 +1,4 @@
-// Why a pair was found: matching frames for a copy; overlaid motion or tracks for the rest.
+// Why a pair was found: matching frames for a copy; overlaid motion for the rest.
 const GRID = 48;
 const TURNS = ["", "mirrored", "flipped", "turned", "turned and mirrored", "turned", "turned", "turned and mirrored"];
 const scratch = Object.assign(document.createElement("canvas"), { width: GRID, height: GRID });
@@ -55,21 +55,16 @@ class Motion {
   }
 }
 
-function drawTracks(context, clip, [x, y, width, height], colour, thickness) {
-  const scale = Math.max(width, height) / 1000;
-  for (const track of clip.tracks) {
-    const points = track.map((p) => p && [x + width / 2 + p[0] * scale, y + height / 2 + p[1] * scale]);
-    polyline(context, points, colour, thickness);
-  }
-}
-
 function drawMatchingFrames(clips) {
-  const [columns, width] = [8, 200];
-  const height = Math.min(130, width / clips[0].aspect);
+  const columns = clips[0].aspect > 1.2 ? 8 : 12;
+  const width = 1600 / columns;
+  const height = Math.min(150, (width - 4) / clips[0].aspect);
   const context = blank($("reason"), columns * width, clips.length * (height + 4), null);
   clips.forEach((clip, side) => {
     for (let column = 0; column < columns; column++) {
-      clip.draw(context, (column + 0.5) / columns, column * width, side * (height + 4), width - 4, height);
+      const box = clip.draw(context, (column + 0.5) / columns, column * width, side * (height + 4), width - 4, height);
+      context.strokeStyle = "#8888";
+      context.strokeRect(...box);
     }
   });
   $("reason-name").textContent = clips[1] ? "Matching frames: test above, train below" : "The frames that match";

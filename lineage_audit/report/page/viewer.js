@@ -1,5 +1,6 @@
 // Plays the two clips of a finding together.
-const SCREEN = [480, 340];
+// The screens follow the test clip's shape, between these heights.
+const SCREEN = { width: 480, lowest: 270, highest: 400 };
 // An overlap longer than this many seconds plays faster.
 const LONGEST_PLAY = 12;
 const EVIDENCE = {
@@ -16,6 +17,7 @@ const viewer = {
   finding: null,
   clips: [],
   motion: null,
+  aligned: null,
   position: 0,
   playing: !matchMedia("(prefers-reduced-motion: reduce)").matches,
 
@@ -25,17 +27,18 @@ const viewer = {
     this.finding = finding;
     if (finding) this.describe();
     if (!changed) return;
-    Object.assign(this, { clips: [], motion: null, position: 0 });
+    Object.assign(this, { clips: [], motion: null, aligned: null, position: 0 });
     if (!finding) return;
     const clips = await Promise.all([0, 1].map((side) => Clip.load(finding, side)));
     if (finding !== this.finding) return;
     const link = finding.links[0];
     this.clips = clips;
-    this.tracked = link.evidence === "motion.tracks";
+    const tracked = link.evidence === "motion.tracks" && clips.every(Boolean);
+    this.aligned = tracked ? alignTracks(clips[0].tracks, clips[1].tracks) : null;
     this.motion = clips.every(Boolean) ? new Motion(clips, link) : null;
     const turn = TURNS[this.motion?.turn ?? 0];
     $("overlay-name").textContent = !this.motion ? ""
-      : this.tracked ? "Tracks as each camera saw them: test in magenta, train in green"
+      : this.aligned ? "Tracks: test in magenta, and train in green as the test camera would see it."
       : `Motion: test in magenta, train in green, both in white.${turn && ` Train is ${turn} to fit.`}`;
     const present = clips.filter(Boolean);
     $("reason").hidden = $("reason-name").hidden = !clips[0];
@@ -66,22 +69,24 @@ const viewer = {
   seek(position) {
     this.position = Math.min(1, Math.max(0, position));
     $("scrub").value = Math.round(1000 * this.position);
+    const height = Math.min(SCREEN.highest, Math.max(SCREEN.lowest, SCREEN.width / (this.clips[0]?.aspect ?? 2)));
+    const size = [SCREEN.width, Math.round(height)];
     const boxes = ["test", "train"].map((id, side) => {
-      const context = blank($(`${id}-screen`), ...SCREEN);
+      const context = blank($(`${id}-screen`), ...size);
       const clip = this.clips[side];
       if (!clip) {
         Object.assign(context, { fillStyle: "#9aa4b4", font: "22px sans-serif", textAlign: "center" });
         const cause = this.finding.panes.some(Boolean) ? "In an index, without its video" : "No room for a preview";
-        return context.fillText(cause, SCREEN[0] / 2, SCREEN[1] / 2);
+        return context.fillText(cause, size[0] / 2, size[1] / 2);
       }
-      const box = clip.draw(context, this.position, 0, 0, ...SCREEN);
-      if (this.tracked) drawTracks(context, clip, box, "#fffc", 2);
+      const box = clip.draw(context, this.position, 0, 0, ...size);
+      if (this.aligned) drawTracks(context, clip.tracks, box, TONES[id], 3);
       return box;
     });
-    const context = blank($("overlay"), ...SCREEN, this.motion ? "#000" : null);
-    if (this.motion && this.tracked) {
-      drawTracks(context, this.clips[0], boxes[0], TONES.test, 7);
-      drawTracks(context, this.clips[1], boxes[1], TONES.train, 3);
+    const context = blank($("overlay"), ...size, this.motion ? "#000" : null);
+    if (this.aligned) {
+      drawTracks(context, this.clips[0].tracks, boxes[0], TONES.test, 10);
+      drawTracks(context, this.aligned, boxes[0], "#4be38a", 3);
     } else this.motion?.draw(context, this.position, boxes[0]);
     this.drawTimeline();
   },
