@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 # Grey levels by which compression makes a flat bar ripple.
 RIPPLE = 6
 # A picture's side differs from the bar along most of its length. An object on a plain ground does not.
-STRAIGHT_SHARE = 0.6
+STRAIGHT_SHARE = 0.55
 NARROWEST_PICTURE = 0.2
 
 
@@ -17,9 +17,9 @@ def picture(frames: NDArray[np.uint8]) -> tuple[slice, slice]:
     unlike = np.maximum(frames.max(axis=0).astype(int) - colour, colour - frames.min(axis=0).astype(int))
     marked = unlike > RIPPLE
     rows, columns = _between_bars(marked), _between_bars(marked.T)
-    if not _has_straight_sides(marked[rows, columns]):
+    if not _has_straight_sides(marked[:, columns], rows):
         rows = slice(0, marked.shape[0])
-    if not _has_straight_sides(marked[rows, columns].T):
+    if not _has_straight_sides(marked[rows].T, columns):
         columns = slice(0, marked.shape[1])
     return rows, columns
 
@@ -39,5 +39,8 @@ def _between_bars(marked: NDArray[np.bool_]) -> slice:
     return slice(first, last + 1)
 
 
-def _has_straight_sides(marked: NDArray[np.bool_]) -> bool:
-    return bool(min(marked[:2].any(axis=0).mean(), marked[-2:].any(axis=0).mean()) >= STRAIGHT_SHARE)
+def _has_straight_sides(marked: NDArray[np.bool_], rows: slice) -> bool:
+    """Whether the picture begins all at once along both bars. Its outermost row may be part bar."""
+    share = np.pad(marked.mean(axis=1), 2)
+    rises = share[rows.start + 3] - share[rows.start], share[rows.stop] - share[rows.stop + 3]
+    return bool(min(rises) >= STRAIGHT_SHARE)

@@ -17,6 +17,7 @@ class Exact:
     share = 0.0
     neighbours = {"ends": 8}  # noqa: RUF012
     shortlist = 8
+    same_event = 1.0
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         # The first and last frames are the only ones sampled whatever the container's frame rate.

@@ -16,7 +16,7 @@ HASH_SIDE = 10
 # A frame whose cells spread over fewer grey levels than this is blank.
 BLANK = 8
 # Agreement of hash bits, from -1 to 1, above which two frames show one scene.
-SAME_SCENE = 0.7
+SAME_SCENE = 0.55
 # The correlation of what moves in the hashed frames, above which they are the same frames.
 SAME_MOTION = 0.9
 
@@ -41,6 +41,7 @@ class FrameHashes:
     share = 0.05
     neighbours = {"hashes": 12}  # noqa: RUF012
     shortlist = 2
+    same_event = 0.97
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         samples, bits = _hashes(train)
@@ -78,8 +79,8 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
         in_order = len(samples) >= 3 and (np.diff(partners) > 0).all()
         if agreement >= SAME_MOTION and in_order and alike.mean() > 0.8:
             relationship = "copy"
-    # Different clips of one scene are typically about six grey levels apart.
-    return Match(relationship, 1 / (error + 0.5), 1 / 6, agreement, test_span, train_span)
+    # Different clips of one scene are typically about ten grey levels apart.
+    return Match(relationship, 1 / (error + 0.5), 1 / 10, agreement, test_span, train_span)
 
 
 def _equally_quiet(test: Fingerprint, train: Fingerprint) -> bool:

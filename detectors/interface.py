@@ -65,6 +65,8 @@ class Detector(Protocol):
     """For each of its indexes, how many keys a query retrieves."""
     shortlist: int
     """How many candidates are always verified. More are if one of these may be a leak."""
+    same_event: float
+    """The agreement above which two train views are versions of one event, and not each other's rivals."""
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         """By index. Empty where the detector has nothing to say of this view."""

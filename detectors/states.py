@@ -71,13 +71,17 @@ def overlap(a: NDArray, b: NDArray) -> Overlap | None:
 
 def _centred(rows: NDArray) -> NDArray:
     rows = np.nan_to_num(rows.astype(np.float64), posinf=0, neginf=0)
-    return rows - rows.mean(axis=0)
+    rows -= rows.mean(axis=0)
+    # A clock or a step counter is the same ramp in every recording.
+    ramps = np.abs(np.diff(rows, 2, axis=0)).max(axis=0, initial=0) <= 1e-5 * np.abs(rows).max(axis=0)
+    return rows if ramps.all() else rows * ~ramps
 
 
 class Recorded:
     share = 0.3
     neighbours = {"moments": 12}  # noqa: RUF012
     shortlist = 10
+    same_event = 0.98
 
     def __init__(self, table: str) -> None:
         """`table` names the array among a fingerprint's extras."""

@@ -72,6 +72,7 @@ class MotionField:
     share = 0.6
     neighbours = {"whole": 128, "moments": 6}  # noqa: RUF012
     shortlist = 12
+    same_event = 0.6
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         if train.is_still:
@@ -127,8 +128,7 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
         return None
     scene = max(float(_scene(test) @ _scene(train)), 0)
     relationship: Relationship = "rerender"
-    ends = sorted([parts[0], parts[-1]])
-    if ends[1] > 0.5 and ends[0] < 0.2 * ends[1]:
+    if _differ_in_part(along, _activity(test)[path.ours] * _activity(train)[path.theirs]):
         relationship = "nearby"
     elif sorted(parts)[PARTS // 2] < 0.5 * agreement:
         # A rerender agrees wherever both clips run. One lucky burst lifts only the mean.
@@ -144,6 +144,12 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
         test_span=_span(test, path.ours),
         train_span=_span(train, path.theirs),
     )
+
+
+def _differ_in_part(products: Floats, both_move: Floats) -> bool:
+    """Whether views that agree closely for a while also have a stretch in which they do not agree at all."""
+    parts = by_part(products, both_move, PARTS)
+    return bool(parts.max() > 0.55 and parts.min() < 0.15 * parts.max())
 
 
 def _speeds(test: Fingerprint, train: Fingerprint) -> list[float]:

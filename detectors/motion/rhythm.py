@@ -41,6 +41,7 @@ class Rhythm:
     share = 0.1
     neighbours = {"whole": 64}  # noqa: RUF012
     shortlist = 3
+    same_event = 0.85
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         windows = [self.queries(window) for window in train.windows(WINDOW_SECONDS)]
@@ -63,12 +64,12 @@ def _compare(test: Fingerprint, candidate: Candidate) -> Match | None:
     if length + 1 < FEWEST_SAMPLES:
         return None
     ours, theirs = _beats(test, length), _beats(train, length)
-    parts = by_part(ours * theirs, (ours**2 + theirs**2) / 2, 3)
+    parts = by_part(ours * theirs, np.full(length, 1 / length, np.float32), 3)
     agreement = float(ours @ theirs)
     if agreement <= 0:
         return None
     frames, seconds = abs(test.shape[0] - train.shape[0]), abs(test.duration - train.duration)
     together = frames <= 1 or seconds <= 1.5 * max(test.period, train.period)
     score = float(strength(agreement, length)) * (1 if together else UNSYNCHRONISED)
-    leak = together and agreement >= SAME_RHYTHM and parts.min() >= agreement / 2
+    leak = together and agreement >= SAME_RHYTHM and parts.min() >= agreement / 4
     return Match("rerender" if leak else "independent", score, 2.5, agreement, test.span, train.span)

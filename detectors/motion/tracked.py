@@ -24,6 +24,7 @@ class TrackedMotion:
     share = 1.2
     neighbours = {"paths": 64}  # noqa: RUF012
     shortlist = 24
+    same_event = 0.85
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         return _keys(train, query=False)

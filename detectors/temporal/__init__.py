@@ -13,6 +13,7 @@ class Temporal:
     share = 0.15
     neighbours = {"moments": 4}  # noqa: RUF012
     shortlist = 3
+    same_event = 0.88
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         return {} if train.is_still else {"moments": keys.train_keys(train)}

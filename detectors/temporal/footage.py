@@ -17,8 +17,8 @@ from detectors.temporal.sequences import (
     STEP_NOISE,
     UNRELATED_LOOK,
     Aligned,
+    Steps,
     align,
-    looks_of,
     resample,
 )
 from detectors.temporal.surroundings import have_parted, is_shared_title
@@ -26,6 +26,8 @@ from detectors.temporal.surroundings import have_parted, is_shared_title
 # Correlations of change: the least of a copy, and of a verified one. Episodes of one robot task reach 0.8.
 COPY = 0.55
 VERIFIED = 0.9
+# And the least at the moment that retrieved a candidate, before any alignment.
+WORTH_ALIGNING = 0.3
 # What separate events reach before a detailed scene, and on a plain ground, where any crop may be tried.
 CHANCE_IN_A_SCENE = 0.35
 CHANCE_ON_PLAIN_GROUND = 0.85
@@ -42,10 +44,10 @@ def verify(test: Fingerprint, candidate: Candidate) -> Match | None:
     ours = np.ascontiguousarray(oriented(test.grey, orientation), np.float32)
     theirs = train.grey.astype(np.float32)
 
-    a, b = ours[_key_frames(test, candidate.test_time)], theirs[_key_frames(train, candidate.train_time)]
-    crop = crop.refined(_landmarks(a, 1), _landmarks(b, 1), rounds=1)
-    look = looks_of(np.concatenate([crop.of_test(a[:1] + a[1:]), crop.of_train(b[:1] + b[1:])]))
-    if look[0] @ look[1] < UNRELATED_LOOK:
+    pair = ours[_key_frames(test, candidate.test_time)], theirs[_key_frames(train, candidate.train_time)]
+    crop = crop.refined(_landmarks(pair[0], 1), _landmarks(pair[1], 1), rounds=1)
+    a, b = Steps.of(crop.of_test(pair[0]), 1), Steps.of(crop.of_train(pair[1]), 1)
+    if np.vdot(a.looks, b.looks) < UNRELATED_LOOK or np.vdot(a.changes, b.changes) < WORTH_ALIGNING:
         return None
 
     # A shared intro or outro is set aside, and the rest is searched again.
@@ -75,8 +77,8 @@ def _fit(
     samples = aligned.samples(test.lag)
     partners = resample(theirs, train.times, aligned.line(test.times[samples]))
     better = crop.refined(_landmarks(ours[samples], test.lag), _landmarks(partners, test.lag), rounds=2)
-    if better == crop:
-        return aligned, crop
+    if better.distance(crop) < 0.03:
+        return aligned, better
     again = align(test, train, better.of_test(ours), better.of_train(theirs), barred)
     return (again, better) if again.gain > aligned.gain else (aligned, crop)
 
@@ -125,7 +127,7 @@ def _judge(
     )
     if agreement >= COPY and long_enough and (look >= SAME_LOOK or agreement >= 0.8):
         repainted = look < UNRELATED_LOOK or (look < 0.85 and agreement < 0.8)
-        relationship = "nearby" if have_parted(aligned) else "rerender" if repainted else "copy"
+        relationship = "nearby" if have_parted(test, aligned) else "rerender" if repainted else "copy"
     rich = chance < CHANCE_ON_PLAIN_GROUND and _richness(unit(a, STEP_NOISE)) >= RICH
     return Match(
         relationship,

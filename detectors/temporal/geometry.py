@@ -72,6 +72,10 @@ class Crop(NamedTuple):
     def nearest(rows: tuple[float, float], columns: tuple[float, float]) -> "Crop":
         return Crop(*(int(np.abs(_axes().borders - side).sum(axis=1).argmin()) for side in (rows, columns)))
 
+    def distance(self, other: "Crop") -> float:
+        """The furthest that a border moves, as a share of a side."""
+        return float(np.abs(_axes().borders[list(self)] - _axes().borders[list(other)]).max())
+
     def of_test(self, maps: Floats) -> Floats:
         """(n, 16, 16) to (n, GRID, GRID)."""
         return self._read(0, maps)

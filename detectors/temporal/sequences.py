@@ -88,7 +88,7 @@ def align(test: Fingerprint, train: Fingerprint, ours: Floats, theirs: Floats, b
         looks, changes = dots(a.looks[steps], c.looks), dots(a.changes[steps], c.changes)
         activity = np.maximum(our_activity[steps], dots(c.changes, c.changes))
         gains = _gains(looks, changes, activity)
-        _, start, stop = best_run(gains[None])
+        _, start, stop = best_run(gains[:, None])
         return Aligned(
             line, int(first), looks, changes, activity, start, stop, float(gains[start:stop].sum())
         )

@@ -4,9 +4,10 @@ import multiprocessing
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,13 @@ CONNECT_SECONDS = 5
 FIRST_WORKER_SECONDS = 60
 
 _this_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class _Sealed:
+    """Dask rebuilds the containers that it can see into, and named tuples come out as plain ones."""
+
+    content: Any
 
 
 class ClusterWorkers(Workers):
@@ -53,22 +61,27 @@ class ClusterWorkers(Workers):
             if missing:
                 raise AuditError(f"the worker at {worker} cannot see {missing[0]}, which is {what}")
 
+    def run(self, work: Callable[[Task], Result], tasks: deque[Task]) -> Iterator[tuple[Task, Result | None]]:
+        sealed: Any
+        for task, sealed in super().run(work, tasks):
+            yield task, sealed.content
+
     def _submit(self, work: Callable[[Task], Result], task: Task) -> Future:
-        return self._executor.submit(_in_own_process, work, task, Path.cwd())
+        return self._executor.submit(_in_own_process, _Sealed((work, task, Path.cwd())))
 
 
 def _missing(paths: list[str]) -> list[str]:
     return [path for path in paths if not Path(path).exists()]
 
 
-def _in_own_process(work: Callable[[Task], Result], task: Task, folder: Path) -> Result | None:
+def _in_own_process(job: _Sealed) -> _Sealed:
     """Each Dask thread keeps one process, so that a decoder's crash or hang is handled as it is locally."""
     if not hasattr(_this_thread, "workers"):
         # Dask marks its workers as daemons, and Python forbids those to start processes.
         multiprocessing.current_process().daemon = False
         _this_thread.workers = Workers(1)
-    ((_, result),) = _this_thread.workers.run(_from_folder, deque([(work, task, folder)]))
-    return result
+    ((_, result),) = _this_thread.workers.run(_from_folder, deque([job.content]))
+    return _Sealed(result)
 
 
 def _from_folder(job: tuple[Callable[[Task], Result], Task, Path]) -> Result:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from detectors.interface import Match
 from detectors.registry import group_of
+from lineage_audit.scanning.contest import Scored
 from lineage_audit.scanning.fingerprinting import Catalogue, Entry
 from lineage_audit.scanning.library import Library
 from lineage_audit.scanning.matching import gather_evidence
 from lineage_audit.scanning.pixels import same_pixels
 from lineage_audit.scanning.recordings import recordings
 from lineage_audit.scanning.session import Session
-from lineage_audit.scanning.verification import Evidence, Scored
+from lineage_audit.scanning.verification import Evidence
 
 
 class Seen(NamedTuple):
@@ -52,6 +53,11 @@ def compare(
     files = [session.cache_file, *(file for catalogue in (*train, test) for file in catalogue.files)]
     alone = any(catalogue is test for catalogue in train)
     comparison = Comparison(test, {}, {clip: [] for clip in test.clips()})
+
+    if not any(catalogue.entries for catalogue in train):
+        for clip in comparison.clips:
+            test.unchecked.setdefault(clip, "no clip that it could be compared with was readable")
+        return Comparison(test, {}, {})
 
     def search(entries: Callable[[Catalogue], list[Entry]], names: list[str]) -> Iterator[tuple[Entry, list]]:
         keys, tests = set(), entries(test)

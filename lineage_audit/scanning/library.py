@@ -13,11 +13,20 @@ from lineage_audit.scanning.store import MissingValueError, Store
 SAMPLES_KEPT = 100_000
 
 
+class _Recent:
+    """A key names its content, so what one task has unpacked serves the next one in the same process."""
+
+    def __init__(self) -> None:
+        self.kept: OrderedDict[str, Fingerprint] = OrderedDict()
+        self.samples = 0
+
+
+_recent = _Recent()
+
+
 class Library:
     def __init__(self, stores: Sequence[Store]) -> None:
         self._stores = stores
-        self._kept: OrderedDict[str, Fingerprint] = OrderedDict()
-        self._samples = 0
 
     @staticmethod
     @contextmanager
@@ -32,10 +41,11 @@ class Library:
         raise MissingValueError(f"fingerprint {key} is missing")
 
     def __getitem__(self, key: str) -> Fingerprint:
-        if key not in self._kept:
-            while self._samples > SAMPLES_KEPT:
-                self._samples -= len(self._kept.popitem(last=False)[1].times)
-            self._kept[key] = unpack(self.packed(key))
-            self._samples += len(self._kept[key].times)
-        self._kept.move_to_end(key)
-        return self._kept[key]
+        kept = _recent.kept
+        if (fingerprint := kept.pop(key, None)) is None:
+            while _recent.samples > SAMPLES_KEPT:
+                _recent.samples -= len(kept.popitem(last=False)[1].times)
+            fingerprint = unpack(self.packed(key))
+            _recent.samples += len(fingerprint.times)
+        kept[key] = fingerprint
+        return fingerprint

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import detectors
 from lineage_audit.scanning import retrieval, verification
+from lineage_audit.scanning.contest import Hit
 from lineage_audit.scanning.session import Session
 from lineage_audit.scanning.store import key_of
-from lineage_audit.scanning.verification import Evidence, Hit
+from lineage_audit.scanning.verification import Evidence
 
 # Fixed sizes, so that results do not depend on the number of workers.
 SHARD_VIEWS = 10_000

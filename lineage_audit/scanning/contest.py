@@ -1,0 +1,147 @@
+"""One detector's candidates for one window of a test view, and how far the best lead the rest."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.change import strength
+from detectors.fingerprint import Fingerprint
+from detectors.interface import LEAKS, WINDOW_SECONDS, Candidate, Detector, Match, Span
+from lineage_audit.calibration.tail import RUNNERS_UP
+from lineage_audit.scanning.library import Library
+
+# A match is kept, for lists of matches and for other rates, if it is the best or leads by this much.
+KEPT_LEAD = 0.2
+# Rollouts of a near-deterministic system are all alike, so short of perfect a verified copy must also lead.
+VERIFIED_LEAD = 0.5
+PERFECT = 0.985
+# Further down than this, a short list misses too many of the true runners-up for their gaps to be of use.
+SPACED_RUNNERS_UP = 4
+
+
+class Hit(NamedTuple):
+    """A `Candidate` whose fingerprint is not loaded yet."""
+
+    train: str
+    test_time: float
+    train_time: float
+    test_variant: int
+    train_variant: int
+
+
+class Scored(NamedTuple):
+    train: str
+    match: Match
+    lead: float
+    """The logarithm of its strength over the runners-up's."""
+
+
+@dataclass
+class _Entrant:
+    train: str
+    match: Match
+    twins: list[tuple[str, Match]] = field(default_factory=list)
+    """Other candidates that are the same video as this one."""
+    versions_of: dict[str, bool] = field(default_factory=dict)
+
+
+class Contest:
+    def __init__(self, detector: Detector, test: Fingerprint, library: Library) -> None:
+        self.detector, self.test, self.library = detector, test, library
+        self.ranked: list[_Entrant] = []
+        self.unmatched = 0
+
+    def run(self, hits: list[Hit]) -> tuple[list[Scored], list[float]]:
+        """The matches worth keeping, and the gaps between runners-up, each times its rank."""
+        waiting = iter(hits)
+        self._enter(waiting, self.detector.shortlist)
+        if not self.ranked:
+            return [], []
+        rivals = self._rivals()
+        while any(map(_may_be_leak, self.ranked)) and self.unmatched + len(rivals) < RUNNERS_UP:
+            if not self._enter(waiting, max(RUNNERS_UP - 1, len(self.ranked) // 2)):
+                break
+            rivals = self._rivals()
+
+        levels = [math.log(rival.strength) for rival in rivals[:RUNNERS_UP]]
+        scored = [
+            _score(train, match, levels)
+            for entrant in self.ranked
+            for train, match in [(entrant.train, entrant.match), *entrant.twins]
+        ]
+        worthy = [
+            s for s in scored[1:] if s.lead > KEPT_LEAD or s.match.verified or s.match.relationship == "exact"
+        ]
+        floor = math.log(self.ranked[0].match.chance)
+        upper = [max(level, floor) for level in levels[:SPACED_RUNNERS_UP]]
+        return [scored[0], *worthy], [rank * (a - b) for rank, (a, b) in enumerate(pairwise(upper), 2)]
+
+    def _enter(self, waiting: Iterator[Hit], count: int) -> bool:
+        hits = list(islice(waiting, count))
+        matches = self.detector.compare(self.test, [Candidate(self.library[h.train], *h[1:]) for h in hits])
+        pairs = [(hit.train, match) for hit, match in zip(hits, matches, strict=True) if match]
+        self.unmatched += len(hits) - len(pairs)
+        for train, match in sorted(pairs, key=lambda pair: -pair[1].strength):
+            for entrant in self.ranked:
+                close = 0.7 < match.strength / entrant.match.strength < 1 / 0.7
+                if close and self.library[train].is_twin(self.library[entrant.train]):
+                    entrant.twins.append((train, match))
+                    break
+            else:
+                self.ranked.append(_Entrant(train, match))
+        self.ranked.sort(key=lambda entrant: (-entrant.match.strength, entrant.train))
+        return bool(hits)
+
+    def _rivals(self) -> list[Match]:
+        """The runners-up: not other versions of the best, nor the other parts of a compilation."""
+        best, *others = self.ranked
+        rivals: list[Match] = []
+        for entrant in others:
+            span = entrant.match.test_span
+            start, stop = _shared(best.match.test_span, span)
+            elsewhere = entrant.match.relationship == "copy" and stop - start < 0.3 * (span[1] - span[0])
+            # Versions rank together at the top, so a few true rivals end the costly search for them.
+            if not (elsewhere or (len(rivals) < 2 and _may_be_leak(entrant) and self._is_version(entrant))):
+                rivals.append(entrant.match)
+        return rivals
+
+    def _is_version(self, entrant: _Entrant) -> bool:
+        """Whether an entrant shows the best one's event: it is about as close to it as the test view is."""
+        best = self.ranked[0]
+        if best.train not in entrant.versions_of:
+            middle = sum(_shared(best.match.test_span, entrant.match.test_span)) / 2
+            ours, theirs = (
+                float(np.interp(middle, e.match.test_span, e.match.train_span)) for e in (best, entrant)
+            )
+            source = self.library[best.train].around(ours, WINDOW_SECONDS / 2)
+            (match,) = self.detector.compare(source, [Candidate(self.library[entrant.train], ours, theirs)])
+            entrant.versions_of[best.train] = bool(
+                match
+                and match.relationship in LEAKS
+                and match.agreement >= self.detector.same_event
+                and strength(match.agreement, 1) >= 0.7 * strength(best.match.agreement, 1)
+            )
+        return entrant.versions_of[best.train]
+
+
+def _may_be_leak(entrant: _Entrant) -> bool:
+    """Runners-up can only shorten a lead, so a match that hardly leads chance needs none."""
+    match = entrant.match
+    return match.relationship in LEAKS and math.log(match.strength / match.chance) > KEPT_LEAD
+
+
+def _shared(a: Span, b: Span) -> Span:
+    return max(a[0], b[0]), min(a[1], b[1])
+
+
+def _score(train: str, match: Match, levels: list[float]) -> Scored:
+    chance = math.log(match.chance)
+    runners_up = (sum(levels) + chance * (RUNNERS_UP - len(levels))) / RUNNERS_UP
+    lead = math.log(match.strength) - max(chance, runners_up)
+    if match.verified and lead < VERIFIED_LEAD and match.agreement < PERFECT:
+        match = replace(match, verified=False)
+    return Scored(train, match, lead)
