@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detectors.tracks.evidence import CAMERAS, MIN_ERROR, Paired, weigh
-from detectors.tracks.pairing import UNMATCHED, Pairings, propose
+from detectors.tracks.evidence import CAMERAS, weigh
+from detectors.tracks.noise import MIN_ERROR, NOISES, Paired
+from detectors.tracks.pairing import UNMATCHED, propose
 from detectors.tracks.record import Tracks
 from detectors.tracks.segments import Description, describe
 
@@ -14,13 +15,15 @@ PROPOSALS = 2
 # Train clips compared at once, which bounds the memory used.
 BATCH = 32
 # Most rerenders start on the same frame as their source. The other offsets share the remaining odds.
-SAME_START = 0.8
+SAME_START = 0.93
 # Nats lost for each object that only one clip shows: it may be a shadow, hidden, or missed.
 EXTRA_OBJECT = 2.0
 # If each clip has an object that fits nothing in the other, the events differ unless tracking has failed.
 CONFLICT_SHARE, CONFLICT_COST = 0.3, 3.0
 # A track whose error is this share of its radius is as likely an artefact as an object.
 DOUBTFUL = 0.06
+# A proposal is dropped below this evidence, or this far behind another for the same pair of clips.
+HOPELESS, FAR_BEHIND = -18.0, 8.0
 NO_MATCH = -50.0
 
 
@@ -46,27 +49,31 @@ def compare(test: Tracks, trains: Sequence[Tracks]) -> list[TrackMatch]:
 
 def _compare(test: Tracks, description: Description, trains: Sequence[Tracks]) -> list[TrackMatch]:
     frames, lengths = len(test.radii), np.array([len(train.radii) for train in trains])
-    table = _table(trains)
-    pairings = propose(test.centres, table[..., :2], lengths, PROPOSALS)
-    paired = _pair(test, table, pairings)
-    by_camera = weigh(paired, description).reshape(*pairings.offsets.shape, -1)
+    ours, theirs = _table([test]), _table(trains)
+    offsets, partners = propose(test.centres, theirs[..., :2], lengths, PROPOSALS)
 
-    matched = (pairings.partners != UNMATCHED).sum(-1)
-    spare_test = (pairings.partners == UNMATCHED) @ _certainty(_table([test]), np.array([frames]))[0]
-    unused = (pairings.partners[..., None] != np.arange(table.shape[2])).all(2)
-    spare_train = (unused * _certainty(table, lengths)[:, None]).sum(-1)
+    spare_test = (partners == UNMATCHED) @ _certainty(ours, np.array([frames]))[0]
+    unused = (partners[..., None] != np.arange(theirs.shape[2])).all(2)
+    spare_train = (unused * _certainty(theirs, lengths)[:, None]).sum(-1)
     conflicts = np.minimum(spare_test, spare_train)
-    offset_odds = np.where(
-        pairings.offsets, (1 - SAME_START) / np.maximum(frames, lengths)[:, None], SAME_START
-    )
-    evidence = np.logaddexp.reduce(by_camera, -1) + np.log(offset_odds)
-    evidence -= EXTRA_OBJECT * np.abs(spare_test - spare_train)
-    evidence = np.minimum(evidence, evidence * CONFLICT_SHARE**conflicts) - CONFLICT_COST * conflicts
-    evidence = np.where(matched > 0, np.fmax(evidence, NO_MATCH), NO_MATCH)
+    odds = np.where(offsets, (1 - SAME_START) / np.maximum(frames, lengths)[:, None], SAME_START)
+    prior = np.log(odds) - EXTRA_OBJECT * np.abs(spare_test - spare_train)
+
+    # The most forgiving noise goes first, since what fails there needs no closer look.
+    by_camera = np.full((*offsets.shape, len(CAMERAS)), -np.inf)
+    hopeful = (partners != UNMATCHED).any(-1)
+    for noises in (NOISES[-1:], NOISES[:-1]):
+        if hopeful.any():
+            paired = _pair(ours[0], theirs, hopeful.nonzero()[0], offsets[hopeful], partners[hopeful])
+            by_camera[hopeful] = np.logaddexp(by_camera[hopeful], weigh(paired, description, noises))
+        evidence = np.logaddexp.reduce(by_camera, -1) + prior
+        evidence = np.minimum(evidence, evidence * CONFLICT_SHARE**conflicts) - CONFLICT_COST * conflicts
+        hopeful &= evidence > np.maximum(HOPELESS, evidence.max(1, keepdims=True) - FAR_BEHIND)
+    evidence = np.fmax(evidence, NO_MATCH)
 
     matches = []
     for clip, best in enumerate(evidence.argmax(1)):
-        offset, camera = int(pairings.offsets[clip, best]), CAMERAS[by_camera[clip, best].argmax()]
+        offset, camera = int(offsets[clip, best]), CAMERAS[by_camera[clip, best].argmax()]
         stop = min(frames, int(lengths[clip]) - offset)
         matches.append(TrackMatch(float(evidence[clip, best]), offset, max(0, -offset), stop, camera))
     return matches
@@ -86,13 +93,14 @@ def _certainty(table: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.nansum(1 / (1 + (table[..., 3] / table[..., 2] / DOUBTFUL) ** 4), axis=1) / lengths[:, None]
 
 
-def _pair(test: Tracks, table: np.ndarray, pairings: Pairings) -> Paired:
-    ours = _table([test])[0].swapaxes(0, 1)
-    when = pairings.offsets[..., None, None] + np.arange(ours.shape[1])
-    partners = pairings.partners[..., None]
-    theirs = table[np.arange(len(table))[:, None, None, None], when % table.shape[1], partners]
-    theirs[(when < 0) | (when >= table.shape[1]) | (partners == UNMATCHED)] = np.nan
-    theirs = theirs.reshape(-1, *ours.shape)
+def _pair(
+    test: np.ndarray, trains: np.ndarray, clips: np.ndarray, offsets: np.ndarray, partners: np.ndarray
+) -> Paired:
+    """Line up the test clip's table with the train table's `clips`, one for each proposal."""
+    ours, frames = test.swapaxes(0, 1), trains.shape[1]
+    when = offsets[:, None, None] + np.arange(len(test))
+    theirs = trains[clips[:, None, None], when % frames, partners[..., None]]
+    theirs[(when < 0) | (when >= frames) | (partners[..., None] == UNMATCHED)] = np.nan
     ratios = ours[..., 2] / theirs[..., 2]
     variances = ours[..., 3] ** 2 + (ratios * theirs[..., 3]) ** 2 + MIN_ERROR**2
     parts = (

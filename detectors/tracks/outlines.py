@@ -102,8 +102,13 @@ def fit_outlines(
     covariance = np.linalg.inv(precision)
     # An outline that is far from its usual self has run into something.
     strangeness = _mean((edges.distances - (usual + shift) @ BASIS.T) ** 2, np.sqrt(found * kept), -1)
-    excess = np.maximum(strangeness - STRANGE * _median(strangeness, support), 0)
-    errors = np.sqrt(covariance[..., 1, 1] + covariance[..., 2, 2] + excess)
+    typical = _median(strangeness, support) + MIN_SCATTER**2
+    variance = (
+        (covariance[..., 1, 1] + covariance[..., 2, 2])
+        * np.clip(strangeness / typical + 0.3, 0.4, STRANGE)
+        / 1.3
+    )
+    errors = np.sqrt(variance + np.maximum(strangeness - STRANGE * typical, 0))
     area_radii = np.sqrt(terms[..., 0] ** 2 + (terms[..., _SHAPE] ** 2).sum(-1) / 2)
     stretch = np.hypot(usual[0, :, 3], usual[0, :, 4]) / usual[0, :, 0]
     return Outlines(centres, area_radii, errors, support, stretch)
