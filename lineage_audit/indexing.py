@@ -8,7 +8,7 @@ from lineage_audit.errors import AuditError
 from lineage_audit.report.folder import refuse_within
 from lineage_audit.scanning.index_file import is_index, write_index
 from lineage_audit.scanning.session import Session, cache_folder, in_session, refuse_inside
-from lineage_audit.scanning.sides import WHOLE, catalogue_of, open_side
+from lineage_audit.scanning.sides import WHOLE, catalogue_of, open_side, protected
 from lineage_audit.scanning.workers import start_workers
 
 
@@ -34,8 +34,9 @@ def index(
 ) -> Index:
     """Fingerprint every clip of a dataset. The file `out` can then stand in for it in `scan`."""
     path, source = Path(out), open_side(dataset, read_options)
-    refuse_within(path, source.roots)
-    refuse_inside(cache_folder(cache), source.roots, "--cache")
+    roots = protected([source], dataset, read_options)
+    refuse_within(path, roots)
+    refuse_inside(cache_folder(cache), roots, "--cache")
     if path.is_dir() or (path.exists() and path.stat().st_size and not is_index(path)):
         raise AuditError(f"{path} exists and is not an index; name a new file, such as --out train.lineage")
 

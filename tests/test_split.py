@@ -7,7 +7,8 @@ import pytest
 from benchmarks.footage import footage
 from lineage_audit import AuditError, split
 from lineage_audit.splitting.assignment import assign
-from tests.report.making import lines, run
+from lineage_audit.splitting.grouping import HINT_CLIPS, group
+from tests.report.making import lines, link, report_of, run
 from tests.scanning.clips import save
 
 FRACTIONS = {"train": 0.7, "val": 0.1, "test": 0.2}
@@ -34,16 +35,33 @@ def test_groups_stay_whole_near_the_fractions_and_even_by_label(seed):
     rng = random.Random(seed)
     kinds = rng.choice([1, 5, 300])
     groups = [[f"{n % kinds}/{n}/{m}" for m in range(rng.choice([1, 1, 1, 2, 6]))] for n in range(300)]
-    labels = {clip: clip.split("/")[0] for group in groups for clip in group}
+    labels = {clip: clip.split("/")[0] for clips in groups for clip in clips}
     lists = assign(groups, labels, FRACTIONS, seed)
     assert lists == assign(groups[::-1], labels, FRACTIONS, seed)
     assert sorted(clip for clips in lists.values() for clip in clips) == sorted(labels)
     for name, fraction in FRACTIONS.items():
-        assert all(len({clip in lists[name] for clip in group}) == 1 for group in groups)
+        assert all(len({clip in lists[name] for clip in clips}) == 1 for clips in groups)
         assert len(lists[name]) == pytest.approx(fraction * len(labels), abs=2)
         held = Counter(map(labels.get, lists[name]))
         for label, count in Counter(labels.values()).items() if kinds == 5 else ():
             assert held[label] == pytest.approx(fraction * count, abs=2)
+
+
+def test_hints_keep_clips_together_without_chaining_them():
+    chain = report_of(
+        {f"{n}": [link(f"{n + 1}", 0.1 + n / 1e4, split="all")] for n in range(999)}, alone=True
+    )
+    assert set(map(len, group(chain, [], [800, 200]).all())) == {HINT_CLIPS}
+
+
+def test_a_second_deal_moves_only_what_it_must():
+    clips = [f"{n:03}" for n in range(100)]
+    fractions = {"train": 0.8, "test": 0.2}
+    train, test = assign([[clip] for clip in clips], {}, fractions, 0).values()
+    pair = [train[0], test[0]]
+    groups = [pair, *([clip] for clip in clips if clip not in pair)]
+    again = assign(groups, {}, fractions, 0, dict.fromkeys(test, "test"))["test"]
+    assert (len(again), set(test) - set(again)) == (20, {test[0]})
 
 
 def test_no_split_is_left_empty():
@@ -90,3 +108,17 @@ def test_what_cannot_be_split_says_why(pool, tmp_path):
         split(pool, 20)
     with pytest.raises(AuditError, match="one family"):
         split(dict.fromkeys("abc", next(pool.rglob("*.mp4"))), workers=1)
+
+
+def test_real_leaks_stay_with_their_sources(shared):
+    """Part of the real split, for time: the restyled clips of four families, among separate events."""
+    rows = list(csv.DictReader(lines(shared / "real/truth.csv")))
+    leaks = [row for row in rows if row["family"] in ("f035", "f070", "f080", "f223")]
+    pairs = [
+        (f"test/{row['test']}", f"train/{source}") for row in leaks for source in row["source"].split("|")
+    ]
+    others = [f"test/{row['test']}" for row in rows if row["kind"] == "independent"][:20]
+    clips = {clip: shared / "real" / clip for clip in (*others, *(clip for pair in pairs for clip in pair))}
+    result = split(clips, 0.5, workers=1)
+    assert result.passes
+    assert sum((a in result.test) != (b in result.test) for a, b in pairs) == 0

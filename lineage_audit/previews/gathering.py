@@ -1,7 +1,7 @@
 """Finds the pictures for a report's findings, within bounds on time and on the size of the page."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import ChainMap, deque
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -35,7 +35,6 @@ class Shot(NamedTuple):
 
     entry: Entry
     span: Span
-    catalogue: Catalogue
 
 
 class _Order(NamedTuple):
@@ -48,9 +47,8 @@ def gather(report: Report, sides: Sequence[Catalogue], session: Session) -> Prev
     findings = _by_need(listed(report))
     with Library.open([session.cache_file, *(file for side in sides for file in side.files)]) as library:
         pairs = list(_shots(findings, report, sides))
-        strips = _strips(
-            [shot for pair in pairs[:COLOUR_FINDINGS] for shot in pair if shot], library, session
-        )
+        shots = [shot for pair in pairs[:COLOUR_FINDINGS] for shot in pair if shot]
+        strips = _strips(shots, ChainMap(*(side.strips for side in sides)), library, session)
         page = _Page(strips, library)
         for finding, (test, train) in zip(findings, pairs, strict=True):
             if page.size > PICTURE_BYTES:
@@ -73,15 +71,15 @@ def _shots(
     links = [shown_link(finding, report) for finding in findings]
     wanted = {finding.test for finding in findings} | {link.train for link in links}
     entries = {
-        (side.split, entry.clip, entry.camera): (entry, side)
+        (side.split, entry.clip, entry.camera): entry
         for side in sides
         for entry in (() if side.files else side.entries)
         if entry.clip in wanted
     }
 
     def shot(split: str, clip: str, camera: str, span: Span) -> Shot | None:
-        found = entries.get((split, clip, camera))
-        return found and Shot(found[0], span, found[1])
+        entry = entries.get((split, clip, camera))
+        return entry and Shot(entry, span)
 
     for finding, link in zip(findings, links, strict=True):
         yield (
@@ -100,8 +98,10 @@ def _cache_key(shot: Shot, fingerprint: Fingerprint) -> str:
     return key_of("strip", shot.entry.key, "{:.2f} {:.2f}".format(*_filmed_span(shot, fingerprint)))
 
 
-def _strips(shots: list[Shot], library: Library, session: Session) -> dict[str, Strip]:
-    """By cache key: from the cache, from the scan's own decoding or, failing those, decoded anew."""
+def _strips(
+    shots: list[Shot], kept: Mapping[str, Strip], library: Library, session: Session
+) -> dict[str, Strip]:
+    """By cache key: from those `kept` while decoding, from the cache or, failing those, decoded anew."""
     strips: dict[str, Strip] = {}
     fresh: dict[str, Strip] = {}
     orders: dict[str, _Order] = {}
@@ -112,8 +112,8 @@ def _strips(shots: list[Shot], library: Library, session: Session) -> dict[str, 
         keys.append(key)
         if key in strips or key in orders:
             continue
-        if span == fingerprint.span and shot.entry.key in shot.catalogue.strips:
-            strips[key] = fresh[key] = shot.catalogue.strips[shot.entry.key]
+        if span == fingerprint.span and shot.entry.key in kept:
+            strips[key] = fresh[key] = kept[shot.entry.key]
         elif stored := session.cache.get_json(key):
             strips[key] = stored
         elif view and len(orders) < DECODED_VIEWS:

@@ -17,6 +17,8 @@ from lineage_audit.datasets import Frame, View
 PIXELS = 9216
 INTERVAL_SECONDS = 0.24
 MOST_FRAMES = 32
+# The first frames are closer, since the clip may turn out to be brief.
+FIRST_INTERVAL_SECONDS = 0.08
 # JPEG's blocks must not straddle two frames.
 BLOCK = 8
 LONGEST_SIDE = 256
@@ -58,7 +60,9 @@ class Filmed:
         if not self.times:
             self.aspect = frame.image.width * frame.pixel_aspect / frame.image.height
             self.size, self.turns = (_side(self.aspect), _side(1 / self.aspect)), frame.quarter_turns
-        elif frame.time - self.times[-1] < self.interval:
+        elif frame.time - self.times[-1] < min(
+            self.interval, max(FIRST_INTERVAL_SECONDS, self.times[-1] / 2)
+        ):
             return
         if len(self.times) == MOST_FRAMES:
             self.times, self.pictures, self.interval = self.times[::2], self.pictures[::2], 2 * self.interval

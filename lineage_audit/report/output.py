@@ -45,7 +45,8 @@ def write_report(
 
 
 def write_list(path: Path, clips: Iterable[str]) -> None:
-    write_text(path, "".join(f"{clip}\n" for clip in clips))
+    """A line break in a name is spelled out, or its halves could pass for other clips."""
+    write_text(path, "".join(clip.replace("\n", "\\n").replace("\r", "\\r") + "\n" for clip in clips))
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -57,12 +57,19 @@ def write_index(catalogue: Catalogue, path: Path, session: Session) -> None:
     keys = sorted({entry.key for entry in catalogue.entries})
     with (
         replacing(path) as scratch,
-        Store.open(scratch, write=True) as store,
+        Store.open(_with_small_pages(scratch), write=True) as store,
         Library.open([session.cache_file, *catalogue.files]) as library,
     ):
         store.put([(HEADER, as_value(header | {"digest": catalogue.digest()}))])
         store.put((f"part {n}", as_value(rows[start : start + PART])) for n, start in enumerate(parts))
         store.put((key, library.packed(key)) for key in keys)
+
+
+def _with_small_pages(path: Path) -> Path:
+    """A fingerprint is about the size of a usual page, of which a quarter would then go to waste."""
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript("PRAGMA page_size = 512; VACUUM")
+    return path
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from lineage_audit.scanning.comparison import Comparison, compare_sides
 from lineage_audit.scanning.fingerprinting import Catalogue
 from lineage_audit.scanning.judging import IDENTICAL_LISTED, judge
 from lineage_audit.scanning.session import Session, cache_folder, in_session, refuse_inside
-from lineage_audit.scanning.sides import catalogue_of, open_sides
+from lineage_audit.scanning.sides import catalogue_of, open_sides, protected
 from lineage_audit.scanning.store import key_of
 from lineage_audit.scanning.workers import start_workers
 from lineage_audit.version import __version__
@@ -59,7 +59,7 @@ def scan(
     """
     method = Method.of(false_removal_rate, detectors, calibration, decisions, accept)
     opened, held_out = open_sides(train, test, read_options)
-    roots = [root for side in opened.values() for root in side.roots]
+    roots = protected(opened.values(), train, read_options)
     refuse_inside(cache_folder(cache), roots, "--cache")
     folder = None if out is None else OutputFolder(out, roots, [decisions, accept])
 

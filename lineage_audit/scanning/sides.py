@@ -1,12 +1,13 @@
 """Works out, from what the user named, which datasets a scan has and which of them are held out."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from lineage_audit.datasets import Dataset, DatasetSource, ReadOptions, declared_splits, open_dataset
 from lineage_audit.datasets.names import VIDEO_SUFFIXES
+from lineage_audit.datasets.opening import SPLIT_MARK
 from lineage_audit.errors import AuditError
 from lineage_audit.scanning.fingerprinting import Catalogue, fingerprint
 from lineage_audit.scanning.index_file import IndexFile, is_index
@@ -38,6 +39,21 @@ def open_sides(
 
 def open_side(source: Any, options: ReadOptions) -> Dataset | IndexFile:
     return IndexFile(Path(source)) if is_index(source) else open_dataset(source, options)
+
+
+def protected(sides: Iterable[Dataset | IndexFile], named: Any, options: ReadOptions) -> list[Path]:
+    """Where nothing may be written: the sides, and the dataset that was `named` if they are its splits."""
+    roots = [root for side in sides for root in side.roots]
+    if _is_path(named):
+        roots += [
+            path
+            for path in map(Path, (named, str(named).rpartition(SPLIT_MARK)[0] or named))
+            if path.is_dir()
+        ]
+    # Lists are often relative to a whole project, which is no dataset.
+    if options.root and not Path.cwd().is_relative_to(Path(options.root).resolve()):
+        roots.append(Path(options.root))
+    return roots
 
 
 def catalogue_of(side: Dataset | IndexFile, split: str, session: Session, film: bool = False) -> Catalogue:

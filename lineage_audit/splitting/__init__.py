@@ -12,7 +12,7 @@ from lineage_audit.report.folder import OutputFolder
 from lineage_audit.scanning.fingerprinting import Catalogue
 from lineage_audit.scanning.run import Method
 from lineage_audit.scanning.session import Session, cache_folder, in_session, refuse_inside
-from lineage_audit.scanning.sides import WHOLE, catalogue_of, open_side
+from lineage_audit.scanning.sides import WHOLE, catalogue_of, open_side, protected
 from lineage_audit.scanning.workers import start_workers
 from lineage_audit.splitting.assignment import assign
 from lineage_audit.splitting.grouping import group, join_leaks
@@ -23,7 +23,7 @@ from lineage_audit.version import __version__
 __all__ = ["Split", "split"]
 
 # How many trial splits are scanned before giving up on one that passes.
-TRIALS = 4
+TRIALS = 5
 # A split further than this from its fraction gets a note.
 TOLERANCE = 0.05
 
@@ -54,10 +54,11 @@ def split(
     fractions = _fractions(test_fraction, val_fraction)
     method = Method.of(false_removal_rate, detectors, calibration, decisions)
     source = open_side(dataset, read_options)
+    roots = protected([source], dataset, read_options)
     videos = source if isinstance(source, Dataset) else None
     labels = {clip.id: clip.label for clip in videos.clips} if videos else {}
-    refuse_inside(cache_folder(cache), source.roots, "--cache")
-    folder = None if out is None else OutputFolder(out, source.roots, [decisions])
+    refuse_inside(cache_folder(cache), roots, "--cache")
+    folder = None if out is None else OutputFolder(out, roots, [decisions])
     if folder:
         folder.refuse_foreign(list_files(fractions))
     gate = Gate(fail_on=["same-scene"] * keep_scenes)
@@ -68,14 +69,17 @@ def split(
         clips = sorted(whole.clips().keys() - whole.unchecked.keys())
         scenes = scene_links(whole, session) if keep_scenes else []
         groups = group(report, scenes, [fraction * len(clips) for fraction in fractions.values()])
-        lists, failures = {}, []
+        lists: dict[str, list[str]] = {}
+        failures: list[str] = []
         for _ in range(TRIALS):
             members: dict[str, list[str]] = {}
             for clip in clips:
                 members.setdefault(groups.of(clip)[0], []).append(clip)
             if len(members) < len(fractions):
                 break
-            lists = assign(list(members.values()), labels, fractions, seed)
+            # Held-out clips that passed stay where they are, so that each trial has less that is new.
+            settled = {clip: name for name in list(lists)[1:] for clip in lists[name]}
+            lists = assign(list(members.values()), labels, fractions, seed, settled)
             # The scan of a whole dataset and that of its parts weigh a match against different rivals.
             check = replace(_scan_lists(whole, lists, method, session), gate=gate)
             if not (failures := check.failures):

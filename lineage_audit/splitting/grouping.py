@@ -8,9 +8,10 @@ from lineage_audit.report.families import Groups
 from lineage_audit.splitting.scenes import CERTAIN
 
 # Keeping two clips together costs little, so matches far too weak to flag are followed too.
-HINT_P = 0.25
-# But only into groups of this share of the smallest split, which leaves room to meet the fractions.
-HINT_SHARE = 0.2
+HINT_P = 0.5
+# But only into groups of this many clips, or this share of the smallest split, so that nothing chains.
+HINT_CLIPS = 25
+HINT_SHARE = 0.5
 # Uncertain scenes may grow to this share of the largest split, where they can still be placed.
 SCENE_SHARE = 0.5
 
@@ -30,7 +31,7 @@ def group(report: Report, scenes: Iterable[tuple[float, str, str]], sizes: list[
         if link.relationship in LEAKS and link.p_value <= HINT_P and link.decision != "dismissed"
     ]
     for _, a, b in sorted(hints):
-        groups.join(a, b, HINT_SHARE * min(sizes))
+        groups.join(a, b, min(HINT_CLIPS, HINT_SHARE * min(sizes)))
     return groups
 
 
@@ -38,5 +39,6 @@ def join_leaks(groups: Groups[str], check: Report) -> None:
     """Join what a scan of a trial split found across it."""
     for finding in filter(check.gate.counts, check.clips):
         for link in finding.links:
-            if link in finding.matches or (link.relationship in check.gate.fail_on and not link.decision):
+            resembles = link.train == finding.train or link.relationship in check.gate.fail_on
+            if link in finding.matches or (resembles and not link.decision):
                 groups.join(finding.test, link.train)

@@ -18,7 +18,7 @@ from lineage_audit.scanning.session import Session
 
 # Hashes that agree this well are of one scene for certain. Below it, plain pictures agree by chance.
 CERTAIN = 0.9
-HASHES_A_VIEW = 4
+HASHES_A_VIEW = 8
 NEIGHBOURS = 48
 QUERIES = 4096
 

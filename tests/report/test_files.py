@@ -53,13 +53,14 @@ def test_robomimic_gets_demo_names(tmp_path):
     ]
 
 
-def test_the_default_folder_is_not_put_in_the_dataset(tmp_path, monkeypatch):
-    train, _ = small_split(tmp_path, 1, 1)
-    monkeypatch.chdir(train)
+@pytest.mark.parametrize("place", ["data", "data/train"])
+def test_the_default_folder_is_not_put_in_the_dataset(tmp_path, monkeypatch, place):
+    small_split(tmp_path / "data", 1, 1)
+    monkeypatch.chdir(tmp_path / place)
     result = run("scan", ".")
     assert result.exit_code == 2
-    assert f"such as --out {tmp_path / 'lineage-report'}" in result.stderr
-    assert [path.name for path in train.iterdir()] == ["0.mp4"]
+    assert f"such as --out {(tmp_path / place).parent / 'lineage-report'}" in result.stderr
+    assert not list(tmp_path.rglob("lineage-report"))
 
 
 def test_a_folder_loses_only_its_own_files_and_none_if_writing_fails(tmp_path):
