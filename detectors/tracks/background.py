@@ -10,16 +10,32 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+# Frames that the background is made from. Odd, so that there is a median.
 SAMPLES = 13
 # Colour distances, in the units of `distance`. Compression alone moves a still pixel by less than this.
 MIN_CHANGE = 14
 NOISE_MARGIN = 2.5
+# Compression rings around an object, by up to this share of its contrast.
+RINGING = 0.25
+# Pixels kept around the change, so that edges can be found and still colours sampled.
+MARGIN = 10
 # With more of the picture changing than this, too little is left to tell what the background is like.
 MAX_CHANGED = 0.7
 # Log odds: the head start of a pixel's usual colour, and how object-like a colour must be to be painted out.
 USUAL_COLOUR = 1.0
 OBJECT_LIKE = 2.0
 _BINS = (16, 32, 32)
+
+
+@dataclass(frozen=True)
+class Change:
+    """The part of the picture in which anything happens, and `Background`'s arrays within it."""
+
+    rows: slice
+    columns: slice
+    spread: np.ndarray
+    changed: np.ndarray
+    noise: float
 
 
 @dataclass(frozen=True)
@@ -35,9 +51,11 @@ class Background:
 
 
 def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The sum of absolute differences over the last axis of two uint8 colour arrays, capped at 255."""
-    gaps = cv2.absdiff(a.reshape(-1, a.shape[-2], 3), b.reshape(-1, a.shape[-2], 3))
-    return cv2.transform(gaps, np.ones((1, 3), np.float32)).reshape(a.shape[:-1])
+    """The sum of absolute differences of uint8 colours, capped at 255. `a` may be a stack of `b`'s shape."""
+    rows = a.reshape(-1, b.size)
+    gaps = cv2.absdiff(rows, cv2.repeat(b.reshape(1, -1), len(rows), 1)).reshape(-1, a.shape[-2], 3)
+    first, second, third = cv2.split(gaps)
+    return cv2.add(cv2.add(first, second), third).reshape(a.shape[:-1])
 
 
 def fill_holes(mask: np.ndarray) -> np.ndarray:
@@ -47,17 +65,25 @@ def fill_holes(mask: np.ndarray) -> np.ndarray:
     return (outside[1:-1, 1:-1] != 2).view(np.uint8)
 
 
-def estimate_background(frames: np.ndarray) -> Background | None:
+def find_change(frames: np.ndarray) -> Change | None:
     """From (frame, height, width, YCrCb) uint8. None if nothing changes, or nearly everything does."""
-    samples = frames[np.unique(np.linspace(0, len(frames) - 1, SAMPLES).round().astype(int))]
     spread = cv2.GaussianBlur(distance(frames.max(0), frames.min(0)), (3, 3), 0.6)
-    noise = max(MIN_CHANGE, NOISE_MARGIN * float(np.quantile(spread[::3, ::3], 0.3)))
+    noise = max(MIN_CHANGE, NOISE_MARGIN * _quantile(spread[::3, ::3], 0.3))
     if not (spread > noise).any():
         return None
-    # Ringing around an object grows with its contrast.
-    changed = spread > max(noise, 0.25 * np.quantile(spread[spread > noise], 0.8))
-    if changed.mean() > MAX_CHANGED:
+    changed = spread > max(noise, RINGING * _quantile(spread[spread > noise], 0.8))
+    if np.count_nonzero(changed) > MAX_CHANGED * changed.size:
         return None
+    left, top, across, down = cv2.boundingRect(changed.view(np.uint8))
+    rows = slice(max(top - MARGIN, 0), top + down + MARGIN)
+    columns = slice(max(left - MARGIN, 0), left + across + MARGIN)
+    return Change(rows, columns, spread[rows, columns].copy(), changed[rows, columns].copy(), noise)
+
+
+def estimate_background(frames: np.ndarray, change: Change) -> Background:
+    """`frames` are cropped to the change."""
+    spread, changed, noise = change.spread, change.changed, change.noise
+    samples = evenly(frames, SAMPLES)
     swept = fill_holes(cv2.morphologyEx(changed.view(np.uint8), cv2.MORPH_CLOSE, _square(5)))
 
     picture = _median(samples)
@@ -66,17 +92,26 @@ def estimate_background(frames: np.ndarray) -> Background | None:
     still = (np.where(swept, 0.1, 1.0) * (0.02 + cv2.blur(changed.astype(np.float32), (11, 11))))[~changed]
     bins = _bins(history)
     odds = np.maximum(np.log(_density(bins.ravel()) / _density(_bins(picture)[~changed], still)), 0)
-    unusual = distance(history, np.broadcast_to(picture[changed], history.shape)) > noise
+    unusual = distance(history, picture[changed]) > noise
     costs = np.zeros((*changed.shape, len(samples)), np.float32)
     costs[changed] = (odds[bins] + USUAL_COLOUR * unusual).T
     best = (costs + 2 * cv2.blur(costs, (5, 5)))[changed].argmin(1)
     chosen = history[best, np.arange(len(best))]
-    alike = distance(history, np.broadcast_to(chosen, history.shape)) < noise
+    alike = distance(history, chosen) < noise
     picture[changed] = np.rint(_masked_mean(history, alike))
 
     odd = ((odds[_bins(picture)] > OBJECT_LIKE) & (swept > 0)).view(np.uint8)
     covered = cv2.dilate(cv2.morphologyEx(odd, cv2.MORPH_OPEN, _square(2)), _square(3)) > 0
     return Background(_paint_out(picture, covered), spread, noise, (spread > noise) | covered)
+
+
+def evenly(frames: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` frames, from the first to the last."""
+    return frames[np.linspace(0, len(frames) - 1, min(count, len(frames))).round().astype(int)]
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    return float(np.sort(values, axis=None, kind="stable")[int(share * values.size)])
 
 
 def _square(side: int) -> np.ndarray:

@@ -38,6 +38,18 @@ def foreground(contrast: np.ndarray, background: Background) -> np.ndarray:
     return fill_holes(mask.reshape(-1, width)).reshape(mask.shape)
 
 
+def roundness(contrast: np.ndarray, background: Background) -> float:
+    """The share of a typical patch of foreground that its largest disc covers. Vivid patches count most."""
+    mask = foreground(contrast, background)
+    power = contrast[mask[:, :-1] > 0].astype(float) ** 2
+    mask = mask.reshape(-1, mask.shape[2])
+    count, labels = cv2.connectedComponents(mask, connectivity=4)
+    patches, radii = labels[mask > 0].astype(int), np.zeros(count, np.float32)
+    np.maximum.at(radii, patches, cv2.distanceTransform(mask, cv2.DIST_L2, 5)[mask > 0])
+    covered = np.pi * radii**2 * (radii >= MIN_RADIUS) / np.maximum(np.bincount(patches, minlength=count), 1)
+    return float(np.minimum(covered, 1)[patches] @ power / (power.sum() + 1))
+
+
 def find_blobs(frames: np.ndarray, mask: np.ndarray) -> list[list[Blob]]:
     """Each frame's blobs, largest first. Empty if the foreground is all specks."""
     count = len(mask)

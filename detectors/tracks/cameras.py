@@ -41,7 +41,7 @@ PLANAR = {
 }
 VIEWPOINT_ODDS = 0.13
 # Standard deviations of the epipolar constraint's shift, its two slopes, its turn and its four cross terms.
-_EPIPOLAR_SPREADS = np.array([0.15, 0.7, 0.7, 0.15, 0.5, 0.5, 0.5, 0.5])
+_EPIPOLAR_SPREADS = np.array([0.12, 0.6, 0.6, 0.12, 0.45, 0.45, 0.45, 0.45])
 # What it costs to have chosen the constraint's direction from the data, in nats.
 _DIRECTION_COST = 1.0
 

@@ -23,7 +23,7 @@ CONFLICT_SHARE, CONFLICT_COST = 0.3, 3.0
 # A track whose error is this share of its radius is as likely an artefact as an object.
 DOUBTFUL = 0.06
 # A proposal is dropped below this evidence, or this far behind another for the same pair of clips.
-HOPELESS, FAR_BEHIND = -18.0, 8.0
+HOPELESS, FAR_BEHIND = -14.0, 6.0
 NO_MATCH = -50.0
 
 

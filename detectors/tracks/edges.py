@@ -29,10 +29,6 @@ class Scene:
     """(frame, height, width) distance from the background."""
     background: Background
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.frames.shape[1], self.frames.shape[2]
-
 
 class Edges(NamedTuple):
     """(frame, object, ray) arrays."""

@@ -11,12 +11,13 @@ import numpy as np
 
 from detectors.tracks import cameras
 from detectors.tracks.noise import Noise, Paired, Whitened, whiten
-from detectors.tracks.segments import Description
+from detectors.tracks.segments import MIN_GAIN, Description
 
 CAMERAS = (*cameras.PLANAR, "viewpoint")
 
 # In most worlds a change of velocity largely follows from the state before it, so it counts this much.
 CHANGE_WEIGHT = 0.45
+
 # How widely a whole scene's position varies between events, in picture sides.
 SCENE_SPREAD = 0.15
 # How widely log size varies between events, and its error for each unit of the centre's error per radius.
@@ -63,6 +64,8 @@ def _surprise(whitened: Whitened, direction: np.ndarray, matched: np.ndarray) ->
     spreads = [(share * values**2).sum(-1, keepdims=True) for values in (position, velocity)]
     start = sum(np.log1p(spread * pins[..., term] ** 2) + 1 for term, spread in enumerate(spreads))
     changes = CHANGE_WEIGHT * np.log1p(along[..., 2:] ** 2).sum(-1)
+    # Each change after the first also has a time of its own, once it stands well clear of the noise.
+    changes += np.log1p(along[..., 3:] ** 2 / MIN_GAIN).sum(-1)
     vagueness = (share**2 * (spreads[0] + pins[..., 0] ** -2)).sum(-1) + 1e-12
     return (((start + changes) * matched).sum(-1) + np.log1p(SCENE_SPREAD**2 / vagueness)) / 2
 

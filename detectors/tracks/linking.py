@@ -101,6 +101,9 @@ def _join(chains: list[Chain]) -> list[Chain]:
 
 def _join_cost(first: _Piece, second: _Piece) -> float:
     """The cost of `second` carrying on from wherever `first` was last seen whole before it."""
+    unlike = _unlikeness(first.colour, first.radius, second.colour, second.radius)
+    if unlike > MAX_JOIN_COST:
+        return math.inf
     before = [blob for blob in first.whole if blob.frame < second.whole[0].frame][-4:]
     if not before:
         return math.inf
@@ -117,7 +120,6 @@ def _join_cost(first: _Piece, second: _Piece) -> float:
     gap, jump = after[0].frame - before[-1].frame, after[0].centre - before[-1].centre
     speed = max(abs(_velocity(before)), abs(_velocity(after)))
     miss = min(abs(jump - gap * _velocity(ends)) for ends in (before, after))
-    unlike = _unlikeness(first.colour, first.radius, second.colour, second.radius)
     return miss / (radius + 0.6 * gap * speed) + unlike + 0.03 * gap
 
 

@@ -15,11 +15,11 @@ MAX_CANDIDATES = 12
 RUN_ON = 3
 # Beside the clip's most prominent object, less than this share of its size × time × contrast is a speck.
 MIN_PROMINENCE = 0.08
-# Something this much smaller than an object, and within this many pixels of it most of the time, is its trail.
+# Something this much smaller than an object, and mostly within this many pixels of it, is its trail.
 TRAIL_SIZE, TRAIL_GAP = 0.6, 3.0
 # A shadow keeps this range of the light, and leaves the hue within this many levels of chroma.
 SHADOW_LIGHT, SHADOW_TINT = (0.35, 0.95), 7.0
-# An outline is crisp if it is this round, as a share of its radius, and its centre's error this small a share.
+# As shares of the radius: how oval a disc may seem, and the error of a crisp outline's centre.
 CRISP_STRETCH, CRISP_ERROR = 0.06, 0.03
 # An outline that is not crisp must be found for this share as long and as wholly as the best one.
 MIN_SOLIDITY = 0.22
@@ -55,10 +55,9 @@ def candidates(chains: list[Chain], scene: Scene) -> list[Candidate]:
 def confirmed(found: list[Candidate], outlines: Outlines) -> list[int]:
     """Which candidates the fitted outlines bear out, the most solid first."""
     seen = outlines.seen
-    sightings = np.maximum(seen.sum(0), 1)
-    radii, errors = ((values * seen).sum(0) / sightings for values in (outlines.radii, outlines.errors))
-    solidity = (outlines.support**2 * seen).sum(0) * np.sqrt(radii)
-    crisp = errors < CRISP_ERROR * radii
+    sightings = seen.sum(0)
+    solidity = (outlines.support**2 * np.sqrt(outlines.radii) * seen).sum(0)
+    crisp = outlines.relative_errors < CRISP_ERROR
     kept = [
         index
         for index in np.argsort(-solidity).tolist()

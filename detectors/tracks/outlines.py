@@ -30,7 +30,7 @@ SIZE_PRIOR = 0.02
 SIZE_WINDOW = 3.0
 # Rays that end closer than this to another object, in pixels, may have found that object's edge.
 CLEARANCE = 1.5
-# Before the first pass: a shape's departure from a circle as a share of the radius, and the scatter in pixels.
+# Before the first pass: departure from a circle as a share of the radius, and scatter in pixels.
 FIRST_SHAPE_PRIOR = 0.05
 FIRST_SCATTER = 0.7
 # An edge this many scatters off the outline counts half.
@@ -61,6 +61,11 @@ class Outlines(NamedTuple):
     @property
     def seen(self) -> np.ndarray:
         return (self.support > MIN_SUPPORT) & (self.errors < MAX_ERROR)
+
+    @property
+    def relative_errors(self) -> np.ndarray:
+        """(object,) the usual error as a share of the radius."""
+        return _median(self.errors / self.radii, self.seen)
 
 
 def fit_outlines(
@@ -123,7 +128,7 @@ def _clear(centres: np.ndarray, expected: np.ndarray, radii: np.ndarray, present
 
 
 def _own(colours: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(frame, object, ray): false where the colour is unusual for this object, and much more like another's."""
+    """(frame, object, ray): false where the colour is unusual for this object and like another's."""
     usual = np.einsum("for,forc->oc", weights, colours) / (weights.sum((0, 2))[:, None] + 1e-6)
     gaps = (
         dot(colours, colours)

@@ -15,15 +15,15 @@ KEY_SIZE = 256
 # A key covers this many frames, and describes every few of them.
 WINDOW, STRIDE = 32, 2
 # Velocities are taken over this many frames before and after.
-BASELINE = 2
+BASELINE = 3
 
 # Tolerances: what tracking error and a tilted camera do to each quantity.
 FRAMES = 2.0
 POSITION = 3 / PIXELS
-SHARE_OF_SPEED = 0.16
-LOG_TIME = 0.22
-LOG_SIZE = 0.25
-IMPACT_FRAMES = 0.45
+SHARE_OF_SPEED = 0.21
+LOG_TIME = 0.3
+LOG_SIZE = 0.4
+IMPACT_FRAMES = 0.35
 # An impact changes a velocity by at least this many standard errors.
 MIN_IMPACT = 4.0
 MIN_IMPACTS = 3

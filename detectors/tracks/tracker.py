@@ -3,30 +3,58 @@
 import cv2
 import numpy as np
 
-from detectors.tracks.background import distance, estimate_background
-from detectors.tracks.blobs import find_blobs, foreground
+from detectors.tracks.background import Change, distance, estimate_background, evenly, find_change
+from detectors.tracks.blobs import find_blobs, foreground, roundness
 from detectors.tracks.edges import Scene
 from detectors.tracks.linking import link
 from detectors.tracks.objects import candidates, confirmed
-from detectors.tracks.outlines import fit_outlines
+from detectors.tracks.outlines import Outlines, fit_outlines
 from detectors.tracks.record import MAX_OBJECTS, PIXELS, Tracks
 
 MIN_FRAMES = 8
 MIN_SIDE = 16
+# A long clip is first judged on a few frames. Roundness is 1 for a disc, 0.5 for two that touch, and about
+# 0.3 for people and robots.
+LONG, PROBES, MIN_ROUNDNESS = 40, 7, 0.42
 # The share of all contrast with the background that the objects must account for.
-MIN_EXPLAINED = 0.35
+MIN_EXPLAINED = 0.3
+# The best object's centre must be known to this share of its radius.
+MAX_RELATIVE_ERROR = 0.07
 
 
 def track(frames: np.ndarray) -> Tracks | None:
     """Follow the compact objects that move before a still camera, in (frame, height, width, RGB) uint8.
 
-    None if there are none, or if they leave most of the motion unexplained.
+    None if there are none, if they keep no steady outline, or if they leave most of the motion unexplained.
     """
-    scene = _scene(frames)
-    if scene is None:
+    count, height, width = frames.shape[:3]
+    if count < MIN_FRAMES or min(height, width) < MIN_SIDE:
         return None
-    mask = foreground(scene.contrast, scene.background)
-    found = candidates(link(find_blobs(scene.frames, mask)), scene)
+    colours = cv2.cvtColor(frames.reshape(-1, width, 3), cv2.COLOR_RGB2YCrCb).reshape(frames.shape)
+    # Every tolerance in pixels was set for pictures of about this size.
+    if (zoom := max(PIXELS // max(height, width), 1)) > 1:
+        colours = np.array([cv2.resize(frame, None, fx=zoom, fy=zoom) for frame in colours])
+    if (change := find_change(colours)) is None:
+        return None
+    if (outlines := _follow(np.ascontiguousarray(colours[:, change.rows, change.columns]), change)) is None:
+        return None
+    centres = np.stack(
+        [outlines.centres.real + change.columns.start, outlines.centres.imag + change.rows.start], -1
+    )
+    centres[~outlines.seen] = np.nan
+    return Tracks.from_pixels(centres, outlines.radii, (height * zoom, width * zoom), outlines.errors)
+
+
+def _follow(frames: np.ndarray, change: Change) -> Outlines | None:
+    background = estimate_background(frames, change)
+    if (
+        len(frames) > LONG
+        and roundness(distance(evenly(frames, PROBES), background.picture), background) < MIN_ROUNDNESS
+    ):
+        return None
+    scene = Scene(frames, distance(frames, background.picture), background)
+    mask = foreground(scene.contrast, background)
+    found = candidates(link(find_blobs(frames, mask)), scene)
     if not found:
         return None
 
@@ -34,26 +62,8 @@ def track(frames: np.ndarray) -> Tracks | None:
     outlines = fit_outlines(scene, paths, radii, present, strength)
     kept = confirmed(found, outlines)
     explained = (np.pi * outlines.radii**2 * outlines.seen * strength)[:, kept].sum()
-    if explained <= MIN_EXPLAINED * (scene.contrast * mask[:, :-1]).sum(dtype=np.uint32):
+    if explained <= MIN_EXPLAINED * cv2.sumElems((scene.contrast * mask[:, :-1]).reshape(len(frames), -1))[0]:
         return None
-
-    kept = kept[:MAX_OBJECTS]
-    centres = np.stack([outlines.centres.real, outlines.centres.imag], -1)
-    centres[~outlines.seen] = np.nan
-    return Tracks.from_pixels(
-        centres[:, kept], outlines.radii[:, kept], scene.shape, outlines.errors[:, kept]
-    )
-
-
-def _scene(frames: np.ndarray) -> Scene | None:
-    count, height, width = frames.shape[:3]
-    if count < MIN_FRAMES or min(height, width) < MIN_SIDE:
+    if outlines.relative_errors[kept].min() > MAX_RELATIVE_ERROR:
         return None
-    colours = cv2.cvtColor(frames.reshape(-1, width, 3), cv2.COLOR_RGB2YCrCb).reshape(frames.shape)
-    # Every tolerance in pixels was set for pictures of about this size.
-    if (zoom := PIXELS // max(height, width)) > 1:
-        colours = np.array([cv2.resize(frame, None, fx=zoom, fy=zoom) for frame in colours])
-    background = estimate_background(colours)
-    if background is None:
-        return None
-    return Scene(colours, distance(colours, np.broadcast_to(background.picture, colours.shape)), background)
+    return Outlines(*(part[..., kept[:MAX_OBJECTS]] for part in outlines))
