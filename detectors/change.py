@@ -51,6 +51,11 @@ def _blur(side: int) -> Floats:
     return gaussian_weights(np.arange(side) + 0.5, side, 1.5)
 
 
+def looks_of(maps: Floats) -> Floats:
+    """Pictures as unit vectors, in which a bold logo counts for little more than a faint scene."""
+    return unit(soften(detail(maps), noise=2), floor=3)
+
+
 def segment_means(rows: NDArray, count: int) -> Floats:
     """Average (n, d) rows over `count` equal stretches, whether n is larger or smaller than that."""
     bounds = np.linspace(0, len(rows), count + 1)

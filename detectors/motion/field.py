@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from detectors.change import Floats, by_part, detail, dots, segment_means, soften, strength, unit
+from detectors.change import Floats, by_part, detail, dots, looks_of, segment_means, soften, strength, unit
 from detectors.fingerprint import Fingerprint, remembered
 from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Match, Relationship, spread
 
@@ -18,9 +18,12 @@ STEP_NOISE = 2.0
 STRETCHES = 8
 # A key for a moment takes the change over this long, which a trim by a frame or two hardly alters.
 MOMENT_SECONDS = 0.5
-# The strength of a runner-up among unrelated footage, and its correlation among clips of one scene.
+# The strength of a runner-up among unrelated footage.
 CHANCE = 0.17
-CHANCE_IN_ONE_SCENE = 0.17
+# Takes of one task agree a little however long they run, and more the more alike their pictures are.
+LOOKS = (0.0, 0.8, 1.0)
+CHANCE_AT_LOOK = (0.015, 0.085, 0.16)
+LOOK_EVERY = 3
 # Chance has many offsets to pick from, and only one at which two views start, or also end, together.
 SHIFTED = 0.7
 PARTS = 5
@@ -43,8 +46,9 @@ def _activity(view: Fingerprint) -> Floats:
 
 
 @remembered
-def _scene(view: Fingerprint) -> Floats:
-    return unit(detail(view.grey.mean(axis=0, dtype=np.float32)[None]), floor=10)[0]
+def _looks(view: Fingerprint) -> Floats:
+    """(samples / LOOK_EVERY, 256)"""
+    return looks_of(view.grey[::LOOK_EVERY].astype(np.float32))
 
 
 @remembered
@@ -69,7 +73,7 @@ def _predictability(test: Fingerprint, train: Fingerprint) -> float:
 
 class MotionField:
     name = "motion.field"
-    share = 0.6
+    share = 0.55
     neighbours = {"whole": 128, "moments": 6}  # noqa: RUF012
     shortlist = 12
     same_event = 0.6
@@ -126,7 +130,7 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     agreement = float(along.sum()) / active
     if agreement <= 0:
         return None
-    scene = max(float(_scene(test) @ _scene(train)), 0)
+    look = dots(_looks(test)[path.ours // LOOK_EVERY], _looks(train)[path.theirs // LOOK_EVERY]).mean()
     relationship: Relationship = "rerender"
     if _differ_in_part(along, _activity(test)[path.ours] * _activity(train)[path.theirs]):
         relationship = "nearby"
@@ -137,9 +141,7 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     return Match(
         relationship,
         strength=float(strength(agreement, active)) * path.discount / predictability,
-        chance=max(
-            CHANCE, float(strength(CHANCE_IN_ONE_SCENE * scene**8, active)) * SHIFTED / predictability
-        ),
+        chance=max(CHANCE, float(strength(np.interp(look, LOOKS, CHANCE_AT_LOOK), active)) / predictability),
         agreement=agreement,
         test_span=_span(test, path.ours),
         train_span=_span(train, path.theirs),

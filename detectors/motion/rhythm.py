@@ -49,7 +49,7 @@ class Rhythm:
         return {"whole": Keys(*map(np.concatenate, zip(*wholes, strict=True)))} if wholes else {}
 
     def queries(self, test: Fingerprint) -> dict[str, Keys]:
-        if test.is_still or len(test.times) < FEWEST_SAMPLES:
+        if test.is_still or test.is_bare or len(test.times) < FEWEST_SAMPLES:
             return {}
         return {"whole": Keys.whole(_beats(test, KEY_LENGTH)[None], test)}
 

@@ -47,14 +47,14 @@ def _keys(view: Fingerprint, query: bool) -> dict[str, Keys]:
 
 
 def _match(test: Fingerprint, train: Fingerprint, found: tracks.TrackMatch) -> Match | None:
-    if found.evidence <= 0:
+    if found.evidence <= -NATS / 2:
         return None
     start, stop = found.start, found.stop
     return Match(
         "rerender",
         strength=1 + found.evidence / NATS,
         chance=1 + CHANCE_NATS / NATS,
-        agreement=found.evidence / (found.evidence + NATS / 4),
+        agreement=max(0, found.evidence) / (abs(found.evidence) + NATS / 4),
         test_span=(start * test.period, stop * test.period),
         train_span=((start + found.offset) * train.period, (stop + found.offset) * train.period),
     )

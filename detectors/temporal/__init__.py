@@ -10,8 +10,8 @@ from detectors.temporal.footage import verify
 
 class Temporal:
     name = "temporal"
-    share = 0.15
-    neighbours = {"moments": 4}  # noqa: RUF012
+    share = 0.25
+    neighbours = {"moments": 5}  # noqa: RUF012
     shortlist = 3
     same_event = 0.88
 

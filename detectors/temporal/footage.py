@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, detail, flat, soften, strength, unit
+from detectors.change import Floats, detail, dots, flat, soften, strength, unit
 from detectors.fingerprint import Fingerprint
-from detectors.interface import WINDOW_SECONDS, Candidate, Match, Relationship
+from detectors.interface import LEAKS, WINDOW_SECONDS, Candidate, Match, Relationship
 from detectors.temporal import keys
 from detectors.temporal.geometry import Crop, oriented
 from detectors.temporal.sequences import (
@@ -23,14 +23,20 @@ from detectors.temporal.sequences import (
 )
 from detectors.temporal.surroundings import have_parted, is_shared_title
 
-# Correlations of change: the least of a copy, and of a verified one. Episodes of one robot task reach 0.8.
+# Correlations of change: the least of a copy, and of a verified one. Episodes of one robot task reach 0.8,
+# and two bars of one drummer 0.93.
 COPY = 0.55
-VERIFIED = 0.9
+VERIFIED = 0.95
 # And the least at the moment that retrieved a candidate, before any alignment.
 WORTH_ALIGNING = 0.3
-# What separate events reach before a detailed scene, and on a plain ground, where any crop may be tried.
-CHANCE_IN_A_SCENE = 0.35
+# What separate events reach: when the picture was also turned or cropped, which no retake does; before
+# one camera; and on a plain ground, where some crop of any event fits.
+CHANCE_IF_REFRAMED = 0.33
+CHANCE_IN_ONE_SCENE = 0.55
 CHANCE_ON_PLAIN_GROUND = 0.85
+# A generator that repaints a clip leaves its pictures and their change less alike than these.
+COPY_LOOK = 0.96
+COPY_CHANGE = 0.85
 # A verified copy holds at least this much, as `_richness` counts. Two colliding discs hold less.
 RICH = 60
 SHORTEST_SECONDS = 0.45
@@ -45,7 +51,8 @@ def verify(test: Fingerprint, candidate: Candidate) -> Match | None:
     theirs = train.grey.astype(np.float32)
 
     pair = ours[_key_frames(test, candidate.test_time)], theirs[_key_frames(train, candidate.train_time)]
-    crop = crop.refined(_landmarks(pair[0], 1), _landmarks(pair[1], 1), rounds=1)
+    if not test.is_bare:
+        crop = crop.refined(_landmarks(pair[0], 1), _landmarks(pair[1], 1), rounds=1)
     a, b = Steps.of(crop.of_test(pair[0]), 1), Steps.of(crop.of_train(pair[1]), 1)
     if np.vdot(a.looks, b.looks) < UNRELATED_LOOK or np.vdot(a.changes, b.changes) < WORTH_ALIGNING:
         return None
@@ -55,12 +62,12 @@ def verify(test: Fingerprint, candidate: Candidate) -> Match | None:
     titles: list[Match] = []
     while len(titles) < 3:
         aligned, crop = _fit(test, train, ours, theirs, crop, barred)
-        match = _judge(test, train, crop.of_test(ours), crop.of_train(theirs), aligned)
-        if not (match and match.relationship == "copy" and is_shared_title(test, train, aligned)):
+        match = _judge(test, train, crop.of_test(ours), crop.of_train(theirs), aligned, crop, orientation > 0)
+        if not (match and match.relationship in LEAKS and is_shared_title(test, train, aligned)):
             break
         titles.append(match)
         barred[aligned.samples(0)] = True
-    if not titles or (match and match.relationship == "copy"):
+    if not titles or (match and match.relationship in LEAKS):
         return match
     if sum(title.train_span[1] - title.train_span[0] for title in titles) > 0.8 * train.duration:
         return titles[0]
@@ -71,7 +78,7 @@ def _fit(
     test: Fingerprint, train: Fingerprint, ours: Floats, theirs: Floats, crop: Crop, barred: NDArray
 ) -> tuple[Aligned, Crop]:
     aligned = align(test, train, crop.of_test(ours), crop.of_train(theirs), barred)
-    if aligned.stop - aligned.start < 2 or aligned.gain <= PROMISING:
+    if test.is_bare or aligned.stop - aligned.start < 2 or aligned.gain <= PROMISING:
         return aligned, crop
     # With a moving camera, a wrong moment passes for a wrong crop. Many aligned frames settle both.
     samples = aligned.samples(test.lag)
@@ -99,7 +106,13 @@ def _landmarks(maps: Floats, lag: int) -> Floats:
 
 
 def _judge(
-    test: Fingerprint, train: Fingerprint, ours: Floats, theirs: Floats, aligned: Aligned
+    test: Fingerprint,
+    train: Fingerprint,
+    ours: Floats,
+    theirs: Floats,
+    aligned: Aligned,
+    crop: Crop,
+    turned: bool,
 ) -> Match | None:
     active = float(aligned.activity[aligned.run].sum())
     if active < 0.3:
@@ -107,37 +120,53 @@ def _judge(
     samples = aligned.samples(test.lag)
     times = test.times[samples]
     partners = resample(theirs, train.times, aligned.line(times))
-    a, b = (flat(detail(soften(test.steps(maps), CELL_NOISE))) for maps in (ours[samples], partners))
-    scale = float(np.sqrt(np.vdot(a, a) * np.vdot(b, b))) + 1e-6
-    agreement = float(np.vdot(a, b)) / scale
+    # A slowed copy repeats frames, so a step must be long enough to span those of its source.
+    lag = round(1.3 * train.lag * train.spacing / (aligned.line.speed * test.spacing))
+    lag = max(test.lag, min(lag, len(times) // 4))
+    a, b = (flat(detail(soften(maps[lag:] - maps[:-lag], CELL_NOISE))) for maps in (ours[samples], partners))
+    agreement = float(np.vdot(a, b) / (np.sqrt(np.vdot(a, a) * np.vdot(b, b)) + 1e-6))
     if agreement <= 0:
         return None
-    # Slow, smooth motion agrees even when it is out of step, and so will another take of it.
-    slip = 2 * test.lag
-    out_of_step = float(np.vdot(a[slip:], b[:-slip]) + np.vdot(a[:-slip], b[slip:])) / (2 * scale)
     scene = min(_scene_detail(ours[samples]), _scene_detail(partners))
-    chance = np.interp(scene, [0.15, 0.4], [CHANCE_ON_PLAIN_GROUND, CHANCE_IN_A_SCENE])
+    reframed = turned or crop.distance(Crop.nearest(keys.WHOLE, keys.WHOLE)) > 0.11
+    look = float(np.median(aligned.looks[aligned.run]))
+    # Only the same scene, to its last detail, shows that a picture was reframed and not filmed anew.
+    in_scene = np.interp(look * reframed, [0.9, COPY_LOOK + 0.02], [CHANCE_IN_ONE_SCENE, CHANCE_IF_REFRAMED])
+    chance = float(np.interp(scene, [0.15, 0.4], [CHANCE_ON_PLAIN_GROUND, in_scene]))
+    if not turned:
+        chance = max(chance, min(_out_of_step(a, b, 2 * lag), CHANCE_ON_PLAIN_GROUND))
 
     test_span = (float(times[0]), float(times[-1]) + test.period)
     start, stop = aligned.line(np.array(test_span)).clip(*train.span)
-    look = float(np.median(aligned.looks[aligned.run]))
     relationship: Relationship = "same-scene" if look >= SAME_LOOK else "independent"
     long_enough = test_span[1] - test_span[0] >= min(
         SHORTEST_SECONDS, 0.8 * test.duration, 0.8 * train.duration
     )
     if agreement >= COPY and long_enough and (look >= SAME_LOOK or agreement >= 0.8):
-        repainted = look < UNRELATED_LOOK or (look < 0.85 and agreement < 0.8)
+        repainted = look < UNRELATED_LOOK or (look < COPY_LOOK and agreement < COPY_CHANGE and not reframed)
         relationship = "nearby" if have_parted(test, aligned) else "rerender" if repainted else "copy"
-    rich = chance < CHANCE_ON_PLAIN_GROUND and _richness(unit(a, STEP_NOISE)) >= RICH
+    rich = (chance < 0.7 or agreement > 0.98) and scene > 0.15 and _richness(unit(a, STEP_NOISE)) >= RICH
     return Match(
         relationship,
         strength=float(strength(agreement, active)),
-        chance=float(strength(max(chance, out_of_step), max(active, 4))),
+        chance=float(strength(chance, max(active, 4))),
         agreement=agreement,
         test_span=test_span,
         train_span=(float(start), float(stop)),
         verified=bool(relationship == "copy" and agreement >= VERIFIED and rich),
     )
+
+
+def _out_of_step(a: Floats, b: Floats, least: int) -> float:
+    """The best correlation at a wrong moment. Slow or repeating motion agrees there, and with any retake."""
+    count = len(a)
+    slips = np.arange(least, min(count - max(3, count // 3), 60) + 1)
+    if not len(slips):
+        return 0.0
+    apart = np.abs(np.subtract.outer(np.arange(count), np.arange(count))).ravel()
+    products = np.bincount(apart, (a @ b.T).ravel())[slips]
+    energies = np.bincount(apart, np.add.outer(dots(a, a), dots(b, b)).ravel())[slips]
+    return float((2 * products / (energies + 1e-6)).max())
 
 
 def _scene_detail(maps: Floats) -> float:

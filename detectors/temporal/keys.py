@@ -48,6 +48,9 @@ def reach(fingerprint: Fingerprint) -> int:
 
 def _keys(fingerprint: Fingerprint, variants: tuple, per_second: float, least: int) -> Keys:
     """Half of a key is a picture, which finds the scene; half is its change, which finds the event."""
+    if fingerprint.is_bare:
+        # With no scene to pin a crop to, some crop of any event would fit. Tracks follow the camera there.
+        variants = variants[:1]
     before = spread(fingerprint, per_second, least, reach(fingerprint))
     after = before + reach(fingerprint)
     first, last = (fingerprint.grey[i].reshape(len(i), -1).astype(np.float32) for i in (before, after))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, detail, dots, soften, unit
+from detectors.change import Floats, dots, looks_of, soften, unit
 from detectors.fingerprint import Fingerprint
 from detectors.temporal.alignment import Line, best_line, best_run
 
@@ -19,11 +19,6 @@ CELL_NOISE = 2
 STEP_NOISE = 1.5
 # An alignment that gains less is not worth refining.
 PROMISING = 0.5
-
-
-def looks_of(maps: Floats) -> Floats:
-    """Unit vectors in which a bold logo counts for little more than a faint scene."""
-    return unit(soften(detail(maps), CELL_NOISE), floor=2 * STEP_NOISE)
 
 
 class Steps(NamedTuple):

@@ -14,6 +14,8 @@ UPPER_SHARE = 0.15
 FEWEST_CLIPS = 40
 # Short lists miss some runners-up, which widens the gaps between those they hold.
 GAP_ALLOWANCE = 0.75
+# In scales. A wider gap is the step from one scene's clips to the rest, not a measure of the tail.
+WIDEST_GAP = 5
 # The calibration's own scale counts as this many gaps.
 PRIOR_GAPS = 6
 
@@ -34,7 +36,7 @@ def adapt(scales: Mapping[str, float], clips: Sequence[Mapping[str, Observed]]) 
     """
     adapted = dict(scales)
     for name, scale in scales.items():
-        gaps = [gap for clip in clips if name in clip for gap in clip[name].spacings]
+        gaps = [min(gap, WIDEST_GAP * scale) for clip in clips if name in clip for gap in clip[name].spacings]
         shown = (GAP_ALLOWANCE * sum(gaps) + PRIOR_GAPS * scale) / (len(gaps) + PRIOR_GAPS)
         adapted[name] = max(scale, shown)
 

@@ -19,6 +19,8 @@ KEPT_LEAD = 0.2
 # Rollouts of a near-deterministic system are all alike, so short of perfect a verified copy must also lead.
 VERIFIED_LEAD = 0.5
 PERFECT = 0.985
+# A match that agrees this well in another part of the test view has its own source.
+ELSEWHERE = 0.75
 # Further down than this, a short list misses too many of the true runners-up for their gaps to be of use.
 SPACED_RUNNERS_UP = 4
 
@@ -103,7 +105,7 @@ class Contest:
         for entrant in others:
             span = entrant.match.test_span
             start, stop = _shared(best.match.test_span, span)
-            elsewhere = entrant.match.relationship == "copy" and stop - start < 0.3 * (span[1] - span[0])
+            elsewhere = entrant.match.agreement >= ELSEWHERE and stop - start < 0.3 * (span[1] - span[0])
             # Versions rank together at the top, so a few true rivals end the costly search for them.
             if not (elsewhere or (len(rivals) < 2 and _may_be_leak(entrant) and self._is_version(entrant))):
                 rivals.append(entrant.match)
