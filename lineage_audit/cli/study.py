@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lineage_audit.cli._outcome import show
+from lineage_audit.cli._run_options import Share
 
 if TYPE_CHECKING:
     from lineage_audit.studies.outcome import Outcome, Progress
@@ -111,7 +112,12 @@ def convlstm(out: Path, device: str, **settings: Any) -> None:
 @click.option("--pool", default=2048, help="Videos that the starting model trains on.")
 @click.option("--updates", default=1500, help="Updates of the starting model.")
 @click.option("--detectors", default="exact,frame,temporal,motion", help="Run alone and together; or 'none'.")
-@click.option("--false-removal-rate", default=0.01, help="The one rate that every detector is calibrated to.")
+@click.option(
+    "--false-removal-rate",
+    type=Share(),
+    default=0.01,
+    help="The one rate that every detector is calibrated to.",
+)
 @click.option("--searched", default=400, help="Pool videos that are searched along with the source videos.")
 def exposure(out: Path, device: str, detectors: str, **settings: Any) -> None:
     """What training on an event does to its score, and which misses matter. Needs torch.

@@ -79,6 +79,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(tmp_path, monkeypatch):
         (["convlstm", "--updates", "300,x"], "'x' is not a valid integer"),
         (["exposure", "--doses", "4,4"], "each larger than the last"),
         (["exposure", "--doses", "0,4"], "doses must be from 1"),
+        (["exposure", "--detectors", "frame,moton"], "there is no detector 'moton'"),
         (["exposure", "--false-removal-rate", "nan"], "false-removal-rate must be"),
     ],
 )

@@ -1,9 +1,14 @@
 import copy
+import json
 
 import numpy as np
 import pytest
 
-from lineage_audit.studies.exposure import Settings, design, findings, misses
+from lineage_audit.errors import AuditError
+from lineage_audit.report import Report
+from lineage_audit.studies.exposure import Settings, design, detection, findings, misses
+from tests.studies.command import results, study
+from tests.test_impact import write_report
 
 TINY = Settings(blocks=2, doses=(2, 5), sources=2, independent=7, pool=6, updates=2, detectors=())
 
@@ -142,3 +147,39 @@ def test_only_a_missed_leak_with_a_gap_matters():
         True,
         False,
     ]
+
+
+def test_detectors_meet_the_scored_clips_without_training_again(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    tiny = ["--blocks", 2, "--doses", 3, "--sources", 1, "--independent", 3, "--pool", 4, "--updates", 1]
+    assert "No detector was run" in study("exposure", tmp_path, *tiny, "--detectors", "none").stdout
+
+    monkeypatch.delattr("lineage_audit.studies.training.Learner.train")
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    searched = study("exposure", tmp_path, *tiny, "--detectors", "exact", "--false-removal-rate", "50%")
+    assert searched.exit_code == 0, searched.stderr
+    found = results(tmp_path)
+    left = {(r["detector"], r["kind"]): r for r in found["remainders"] if r["share"] == 0.5}
+    assert (left["exact", "exact"]["caught"], left["exact", "exact"]["inflation"]["value"]) == (1, 0)
+    assert left["exact", "tilted"]["caught"] == 0
+    assert left["exact", "tilted"]["inflation"] == left["no audit", "tilted"]["inflation"]
+    assert found["impact_check"]["impact, with a reference"]["value"] is not None
+    assert (tmp_path / "misses.png").stat().st_size > 0
+
+    block = json.loads((tmp_path / "steps/block-0.json").read_text())["result"]
+    block["checksums"]["tilted"][0] += 1
+    settings = Settings(doses=(3,), sources=1, independent=3, pool=4)
+    with pytest.raises(AuditError, match="scored on other videos"):
+        detection.scan_block(settings, 0, block, {})
+
+
+def test_impact_recovers_the_known_inflation_when_every_leak_is_flagged(tmp_path):
+    errors = planted(noise=0.001, blocks=2, exact=(-0.004, 0.001))
+    ids = {test: [f"{test}/{n}" for n in range(7)][clips] for test, clips in misses.scanned(TINY).items()}
+    sources = {clip: None if test == "independent" else clip[-1] for test in ids for clip in ids[test]}
+    report = Report.load(write_report(tmp_path, sources))
+    blocks = [{m: {t: errors[m][t][block].tolist() for t in ids} for m in errors} for block in range(2)]
+    scans = [{"impact": detection._ask_impact(tmp_path, report, ids, block, TINY)} for block in blocks]
+    check = misses.check_impact(errors, scans, TINY)
+    assert check["impact, with a reference"].value == pytest.approx(check["true lineage"].value)
+    assert check["true lineage"].value == pytest.approx(14 / 21 * 0.005, abs=0.001)

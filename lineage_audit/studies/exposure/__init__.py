@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from lineage_audit.simulate import NEARBY
-from lineage_audit.studies.exposure import design, figures, findings, misses, tables
+from lineage_audit.studies.exposure import design, detection, figures, findings, misses, tables
 from lineage_audit.studies.exposure.design import Settings
 from lineage_audit.studies.outcome import Outcome, Progress, StudyFolder, silently
 
@@ -24,7 +24,9 @@ def run(settings: Settings, out: Path, device: str = "auto", progress: Progress 
         for block in progress(range(settings.blocks), "Training blocks")
     ]
     errors = findings.gather(blocks)
-    flags: misses.Flags = {}
+    scans = detection.scan_blocks(folder, settings, blocks, progress) if settings.detectors else []
+    flags = detection.gather(scans)
+    check = misses.check_impact(errors, scans, settings) if scans else None
 
     cells = findings.cells(errors, settings)
     verdicts = [verdict for dose in settings.doses for verdict in findings.verdicts(errors, settings, dose)]
@@ -38,8 +40,10 @@ def run(settings: Settings, out: Path, device: str = "auto", progress: Progress 
         "cells": cells,
         "false_removals": {name: flagged["independent"].mean() for name, flagged in flags.items()},
         "remainders": remainders,
+        "impact_check": check,
     }
     shown = tables.exposure_tables(cells, settings) + tables.miss_tables(remainders, flags, settings)
+    shown += [tables.impact_table(check)] if check else []
     sentences = [
         *(f"Seen {v.dose} times: {v.finding} ({v.reading})." for v in verdicts),
         *tables.miss_findings(remainders, flags),

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from detectors.registry import GROUPS
 from lineage_audit.errors import AuditError
 from lineage_audit.simulate import Look, draw_look
 from lineage_audit.studies.footage import WORLD, Shot
@@ -55,6 +56,8 @@ class Settings:
     def __post_init__(self) -> None:
         require_within(self, seed=(0, 2**63), blocks=(2, 1000), sources=(1, 1000), independent=(2, 10_000))
         require_within(self, pool=(1, 50_000), updates=(1, 1_000_000), searched=(0, 50_000), doses=(1, 1000))
+        if unknown := [name for name in self.detectors if name not in GROUPS]:
+            raise AuditError(f"there is no detector {unknown[0]!r}; choose from {', '.join(GROUPS)}, or none")
         if not 0.001 <= self.false_removal_rate <= 0.5:
             raise AuditError(f"false-removal-rate must be from 0.001 to 0.5, not {self.false_removal_rate}")
 
@@ -90,6 +93,13 @@ def cast(settings: Settings, block: int) -> Cast:
     tests["nearby"] = [Shot(WORLD.nearby(event, rng), _own_look(rng)) for event, _ in sources]
     tests["independent"] = varied_shots(generator(settings, block, "independent"), settings.independent)
     return Cast(varied_shots(generator(settings, block, "pool"), settings.pool), branches, tests)
+
+
+def development(settings: Settings, independent: int) -> tuple[list[Shot], list[Shot]]:
+    """Train and test clips like a block's, of families that no block has, and with no leak."""
+    rng = generator(settings, 0, "development")
+    sources = [Shot(WORLD.draw(rng), _own_look(rng)) for _ in settings.dose_of_sources()]
+    return sources + varied_shots(rng, min(settings.searched, settings.pool)), varied_shots(rng, independent)
 
 
 def varied_shots(rng: np.random.Generator, count: int) -> list[Shot]:

@@ -49,8 +49,7 @@ def inflation_left(
 
 
 def remainders(errors: Errors, flags: Flags, settings: Settings) -> list[Remainder]:
-    gains = {test: gain(errors[REFERENCE][test], clips) for test, clips in errors[LEAKY_MODEL].items()}
-    gains |= {kind: gains[kind][:, -settings.sources :] for kind in LEAKS}
+    gains = _scanned_gains(errors, settings)
     nothing = {test: np.zeros(clips.shape, bool) for test, clips in gains.items()}
     found = []
     for detector, flagged in {NO_AUDIT: nothing, **flags}.items():
@@ -62,3 +61,26 @@ def remainders(errors: Errors, flags: Flags, settings: Settings) -> list[Remaind
                 caught = flagged[kind].mean()
                 found.append(Remainder(detector, kind, share, caught, estimate, relative, estimate.low > 0))
     return found
+
+
+def check_impact(errors: Errors, scans: list[dict], settings: Settings) -> dict[str, Estimate]:
+    """The inflation of the whole scanned test set: from its true lineage, and as `impact` put it."""
+    gains = _scanned_gains(errors, settings)
+    leaks, clean = np.hstack([gains[kind] for kind in LEAKS]), gains["independent"]
+    share = leaks.shape[1] / (leaks.shape[1] + clean.shape[1])
+    known = [inflation(share, gap(*block)) for block in zip(leaks, clean, strict=True)]
+    # Null, and so NaN, where a scan flagged nothing.
+    told = {name: np.array([scan["impact"][name] for scan in scans], float) for name in scans[0]["impact"]}
+    return {"true lineage": over_runs(known)} | {name: over_runs(values) for name, values in told.items()}
+
+
+def scanned(settings: Settings) -> dict[str, slice]:
+    """Which clips of which test sets the detectors meet: the leaks at the top dose, and independent clips."""
+    return dict.fromkeys(LEAKS, slice(-settings.sources, None)) | {"independent": slice(None)}
+
+
+def _scanned_gains(errors: Errors, settings: Settings) -> dict[str, np.ndarray]:
+    return {
+        test: gain(errors[REFERENCE][test], errors[LEAKY_MODEL][test])[:, clips]
+        for test, clips in scanned(settings).items()
+    }

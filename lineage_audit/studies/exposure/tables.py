@@ -5,6 +5,7 @@ from collections.abc import Callable
 from lineage_audit.studies.exposure.design import CHECKPOINT, KINDS, LEAKS, REFERENCE, Settings
 from lineage_audit.studies.exposure.findings import Cell
 from lineage_audit.studies.exposure.misses import LEAKY_MODEL, NO_AUDIT, SHARES, TOGETHER, Flags, Remainder
+from lineage_audit.studies.measures import Estimate
 from lineage_audit.studies.outcome import Table
 
 MILLI = 1000
@@ -56,6 +57,11 @@ def miss_tables(remainders: list[Remainder], flags: Flags, settings: Settings) -
         )
         tables.append(Table(title, ["Leak", NO_AUDIT, *flags], grid(share, [NO_AUDIT, *flags], left)))
     return tables
+
+
+def impact_table(check: dict[str, Estimate]) -> Table:
+    rows = [[name, f"{estimate.times(MILLI):+.2f}"] for name, estimate in check.items()]
+    return Table(f"Inflation of the whole scanned test set, in {UNITS}", ["According to", "Inflation"], rows)
 
 
 def miss_findings(remainders: list[Remainder], flags: Flags) -> list[str]:
