@@ -17,7 +17,7 @@ from lineage_audit.scanning.workers import start_workers
 from lineage_audit.splitting.assignment import assign
 from lineage_audit.splitting.grouping import group, join_leaks
 from lineage_audit.splitting.result import Split, list_files, write_split
-from lineage_audit.splitting.scenes import scene_links
+from lineage_audit.splitting.scenes import Scenes, find_scenes
 from lineage_audit.version import __version__
 
 __all__ = ["Split", "split"]
@@ -67,7 +67,7 @@ def split(
         whole = catalogue_of(source, WHOLE, session)
         report = method.audit([whole], [WHOLE], session)
         clips = sorted(whole.clips().keys() - whole.unchecked.keys())
-        scenes = scene_links(whole, session) if keep_scenes else []
+        scenes = find_scenes(whole, session) if keep_scenes else Scenes([], [])
         groups = group(report, scenes, [fraction * len(clips) for fraction in fractions.values()])
         lists: dict[str, list[str]] = {}
         failures: list[str] = []

@@ -1,11 +1,9 @@
 """Decides which clips must stay together, and which had better."""
 
-from collections.abc import Iterable
-
 from detectors.interface import LEAKS
 from lineage_audit.report import Report
 from lineage_audit.report.families import Groups
-from lineage_audit.splitting.scenes import CERTAIN
+from lineage_audit.splitting.scenes import CERTAIN, Scenes
 
 # Keeping two clips together costs little, so matches far too weak to flag are followed too.
 HINT_P = 0.5
@@ -16,13 +14,13 @@ HINT_SHARE = 0.5
 SCENE_SHARE = 0.5
 
 
-def group(report: Report, scenes: Iterable[tuple[float, str, str]], sizes: list[float]) -> Groups[str]:
+def group(report: Report, scenes: Scenes, sizes: list[float]) -> Groups[str]:
     """`report` is of a dataset against itself, and `sizes` are those wanted of the splits, in clips."""
     groups: Groups[str] = Groups()
     for first, *rest in report.families:
         for _, clip in rest:
             groups.join(first[1], clip)
-    for agreement, a, b in scenes:
+    for agreement, a, b in scenes.same:
         groups.join(a, b, float("inf") if agreement >= CERTAIN else SCENE_SHARE * max(sizes))
     hints = [
         (link.p_value, finding.test, link.train)
@@ -30,7 +28,7 @@ def group(report: Report, scenes: Iterable[tuple[float, str, str]], sizes: list[
         for link in finding.links
         if link.relationship in LEAKS and link.p_value <= HINT_P and link.decision != "dismissed"
     ]
-    for _, a, b in sorted(hints):
+    for _, a, b in sorted(hints) + scenes.alike:
         groups.join(a, b, min(HINT_CLIPS, HINT_SHARE * min(sizes)))
     return groups
 

@@ -6,9 +6,12 @@ A scan names only the closest clip of a scene, which would leave a scene of many
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from detectors.change import Floats, unit
+from detectors.fingerprint import Fingerprint
 from detectors.frame import SAME_SCENE
 from detectors.registry import DETECTORS
 from lineage_audit.scanning.fingerprinting import Catalogue
@@ -18,38 +21,63 @@ from lineage_audit.scanning.session import Session
 
 # Hashes that agree this well are of one scene for certain. Below it, plain pictures agree by chance.
 CERTAIN = 0.9
+# Looks that agree this well are often one setting, seen through a crowd or by a camera that has moved.
+ALIKE = 0.7
+# Brightness and edge strength, each in eight steps.
+BINS = (np.linspace(0, 256, 9), np.linspace(0, 160, 9))
 HASHES_A_VIEW = 8
 NEIGHBOURS = 48
 QUERIES = 4096
 
-
-def scene_links(catalogue: Catalogue, session: Session) -> list[tuple[float, str, str]]:
-    """How well two clips' frame hashes agree, and the two clips. The closest come first."""
-    keys = [entry.key for entry in catalogue.entries]
-    (pairs,) = session.run("Finding scenes", partial(_pairs, [session.cache_file, *catalogue.files]), [keys])
-    clips = [entry.clip for entry in catalogue.entries]
-    return [(agreement, clips[a], clips[b]) for agreement, a, b in pairs]
+Pairs = list[tuple[float, str, str]]
+"""How well two clips agree, and the two clips. The closest come first."""
 
 
-def _pairs(files: Sequence[Path], keys: list[str]) -> list[tuple[float, int, int]]:
-    hashes, owners = [], []
+class Scenes(NamedTuple):
+    same: Pairs
+    """By the frame hashes from which a scan says `same-scene`."""
+    alike: Pairs
+
+
+def find_scenes(catalogue: Catalogue, session: Session) -> Scenes:
+    views = [(entry.clip, entry.key) for entry in catalogue.entries]
+    (scenes,) = session.run("Finding scenes", partial(_find, [session.cache_file, *catalogue.files]), [views])
+    return scenes
+
+
+def _find(files: Sequence[Path], views: list[tuple[str, str]]) -> Scenes:
+    hashes, looks = [], []
     with Library.open(files) as library:
-        for position, key in enumerate(keys):
+        for clip, key in views:
+            # Blank views have no hashes, and no scene.
             for found in DETECTORS["frame"].keys(library[key]).values():
-                chosen = np.unique(np.linspace(0, len(found.vectors) - 1, HASHES_A_VIEW).astype(int))
-                hashes.append(np.unique(found.vectors[chosen, 0], axis=0))
-                owners += [position] * len(hashes[-1])
-    if not hashes:
+                chosen = np.linspace(0, len(found.vectors) - 1, HASHES_A_VIEW).astype(int)
+                hashes += [(clip, bits) for bits in np.unique(found.vectors[chosen, 0], axis=0)]
+                looks.append((clip, _look(library[key])))
+    return Scenes(_close_pairs(hashes, SAME_SCENE), _close_pairs(looks, ALIKE))
+
+
+def _look(view: Fingerprint) -> Floats:
+    """A unit vector: half the mean picture and its edges, and half their mix wherever it lies."""
+    mix = np.sqrt(np.histogram2d(view.grey.ravel(), view.edges.ravel(), BINS)[0])
+    grey, edges, mix = (
+        unit(part[None])[0] for part in (view.grey.mean(axis=0), view.edges.mean(axis=0), mix)
+    )
+    return np.concatenate([grey, edges, mix, mix]) / 2
+
+
+def _close_pairs(items: list[tuple[str, Floats]], least: float) -> Pairs:
+    """`items` are clips with unit vectors."""
+    if not items:
         return []
-    vectors, owner = np.concatenate(hashes), np.array(owners)
+    vectors = np.array([vector for _, vector in items], np.float32)
     index = faiss_index(vectors)
-    best: dict[tuple[int, int], float] = {}
+    best: dict[tuple[str, str], float] = {}
     for start in range(0, len(vectors), QUERIES):
         agreements, neighbours = index.search(vectors[start : start + QUERIES], NEIGHBOURS)
-        # The margin allows for rounding in the inner product.
-        rows, columns = np.nonzero((agreements >= SAME_SCENE - 1e-4) & (neighbours >= 0))
-        ends = np.sort([owner[start + rows], owner[neighbours[rows, columns]]], axis=0).T.tolist()
-        for (a, b), agreement in zip(ends, agreements[rows, columns].tolist(), strict=True):
+        agreements = agreements.clip(-1).astype(float).round(3)
+        for row, column in np.argwhere(agreements >= least).tolist():
+            a, b = sorted((items[start + row][0], items[neighbours[row, column]][0]))
             if a != b:
-                best[a, b] = max(round(agreement, 3), best.get((a, b), 0))
+                best[a, b] = max(agreements[row, column], best.get((a, b), 0))
     return sorted(((agreement, *pair) for pair, agreement in best.items()), reverse=True)

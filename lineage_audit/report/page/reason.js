@@ -1,4 +1,4 @@
-// Why a pair was found: matching frames for a copy; overlaid motion for the rest.
+// Why a pair was found: overlaid motion, matching frames, and curves of how much moves.
 const GRID = 48;
 const TURNS = ["", "mirrored", "flipped", "turned", "turned and mirrored", "turned", "turned", "turned and mirrored"];
 const scratch = Object.assign(document.createElement("canvas"), { width: GRID, height: GRID });
@@ -67,7 +67,7 @@ function drawMatchingFrames(clips) {
       context.strokeRect(...box);
     }
   });
-  $("reason-name").textContent = clips[1] ? "Matching frames: test above, train below" : "The frames that match";
+  $("reason-name").textContent = clips[1] ? "The same moments: test above, train below" : "Frames of the overlap";
 }
 
 function drawRhythms(clips) {

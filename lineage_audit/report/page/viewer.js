@@ -42,7 +42,8 @@ const viewer = {
       : `Motion: test in magenta, train in green, both in white.${turn && ` Train is ${turn} to fit.`}`;
     const present = clips.filter(Boolean);
     $("reason").hidden = $("reason-name").hidden = !clips[0];
-    if (clips[0]) (["exact", "copy"].includes(link.kind) ? drawMatchingFrames : drawRhythms)(present);
+    const byRhythm = link.evidence === "motion.rhythm" || present.some((clip) => clip.sketch);
+    if (clips[0]) (byRhythm ? drawRhythms : drawMatchingFrames)(present);
     this.seek(0);
   },
 
@@ -80,7 +81,10 @@ const viewer = {
         return context.fillText(cause, size[0] / 2, size[1] / 2);
       }
       const box = clip.draw(context, this.position, 0, 0, ...size);
-      if (this.aligned) drawTracks(context, clip.tracks, box, TONES[id], 3);
+      if (this.aligned) {
+        drawTracks(context, clip.tracks, box, "#fff9", 6);
+        drawTracks(context, clip.tracks, box, TONES[id], 3);
+      }
       return box;
     });
     const context = blank($("overlay"), ...size, this.motion ? "#000" : null);
