@@ -14,13 +14,18 @@ import numpy as np
 SAMPLES = 13
 # Colour distances, in the units of `distance`. Compression alone moves a still pixel by less than this.
 MIN_CHANGE = 14
-NOISE_MARGIN = 2.5
+# (quantile of the spread, factor on it). The second holds where objects cross most of the picture.
+NOISE_MARGINS = ((0.3, 2.5), (0.08, 8.0))
 # Compression rings around an object, by up to this share of its contrast.
 RINGING = 0.25
 # Pixels kept around the change, so that edges can be found and still colours sampled.
 MARGIN = 10
 # With more of the picture changing than this, too little is left to tell what the background is like.
-MAX_CHANGED = 0.7
+MAX_CHANGED = 0.9
+# The widest gap, in pixels, in the ring of change around a slow object.
+BRIDGE = 15
+# A still pixel inside such a ring counts this little towards what the background is like.
+ENCLOSED = 0.01
 # Log odds: the head start of a pixel's usual colour, and how object-like a colour must be to be painted out.
 USUAL_COLOUR = 1.0
 OBJECT_LIKE = 2.0
@@ -68,7 +73,9 @@ def fill_holes(mask: np.ndarray) -> np.ndarray:
 def find_change(frames: np.ndarray) -> Change | None:
     """From (frame, height, width, YCrCb) uint8. None if nothing changes, or nearly everything does."""
     spread = cv2.GaussianBlur(distance(frames.max(0), frames.min(0)), (3, 3), 0.6)
-    noise = max(MIN_CHANGE, NOISE_MARGIN * _quantile(spread[::3, ::3], 0.3))
+    noise = max(
+        MIN_CHANGE, min(margin * _quantile(spread[::3, ::3], share) for share, margin in NOISE_MARGINS)
+    )
     if not (spread > noise).any():
         return None
     changed = spread > max(noise, RINGING * _quantile(spread[spread > noise], 0.8))
@@ -84,12 +91,15 @@ def estimate_background(frames: np.ndarray, change: Change) -> Background:
     """`frames` are cropped to the change."""
     spread, changed, noise = change.spread, change.changed, change.noise
     samples = evenly(frames, SAMPLES)
-    swept = fill_holes(cv2.morphologyEx(changed.view(np.uint8), cv2.MORPH_CLOSE, _square(5)))
+    # A slow object changes only a crescent before and behind it. Bridging their tips takes in its middle.
+    swept = cv2.erode(fill_holes(cv2.dilate(changed.view(np.uint8), _square(BRIDGE))), _square(BRIDGE))
 
     picture = _median(samples)
     history = np.take(samples.reshape(len(samples), -1, 3), np.flatnonzero(changed), axis=1)
     # The background along an object's path is most like that beside it.
-    still = (np.where(swept, 0.1, 1.0) * (0.02 + cv2.blur(changed.astype(np.float32), (11, 11))))[~changed]
+    still = (np.where(swept, ENCLOSED, 1.0) * (0.02 + cv2.blur(changed.astype(np.float32), (11, 11))))[
+        ~changed
+    ]
     bins = _bins(history)
     odds = np.maximum(np.log(_density(bins.ravel()) / _density(_bins(picture)[~changed], still)), 0)
     unusual = distance(history, picture[changed]) > noise

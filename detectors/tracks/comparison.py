@@ -7,11 +7,10 @@ import numpy as np
 
 from detectors.tracks.evidence import CAMERAS, weigh
 from detectors.tracks.noise import MIN_ERROR, NOISES, Paired
-from detectors.tracks.pairing import UNMATCHED, propose
+from detectors.tracks.pairing import MIN_OVERLAP, UNMATCHED, propose
 from detectors.tracks.record import Tracks
 from detectors.tracks.segments import Description, describe
 
-PROPOSALS = 2
 # Train clips compared at once, which bounds the memory used.
 BATCH = 32
 # Most rerenders start on the same frame as their source. The other offsets share the remaining odds.
@@ -19,7 +18,7 @@ SAME_START = 0.93
 # Nats lost for each object that only one clip shows: it may be a shadow, hidden, or missed.
 EXTRA_OBJECT = 2.0
 # If each clip has an object that fits nothing in the other, the events differ unless tracking has failed.
-CONFLICT_SHARE, CONFLICT_COST = 0.3, 3.0
+CONFLICT_SHARE, CONFLICT_COST = 0.04, 3.0
 # A track whose error is this share of its radius is as likely an artefact as an object.
 DOUBTFUL = 0.06
 # A proposal is dropped below this evidence, or this far behind another for the same pair of clips.
@@ -42,6 +41,8 @@ class TrackMatch:
 
 def compare(test: Tracks, trains: Sequence[Tracks]) -> list[TrackMatch]:
     """One match for each train clip, in order. Each depends on that pair alone."""
+    if len(test.radii) < MIN_OVERLAP:
+        return [TrackMatch(NO_MATCH, 0, 0, 0, CAMERAS[0])] * len(trains)
     description = describe(test.centres.astype(float), np.hypot(test.errors.astype(float), MIN_ERROR))
     batches = (trains[start : start + BATCH] for start in range(0, len(trains), BATCH))
     return [match for batch in batches for match in _compare(test, description, batch)]
@@ -50,7 +51,7 @@ def compare(test: Tracks, trains: Sequence[Tracks]) -> list[TrackMatch]:
 def _compare(test: Tracks, description: Description, trains: Sequence[Tracks]) -> list[TrackMatch]:
     frames, lengths = len(test.radii), np.array([len(train.radii) for train in trains])
     ours, theirs = _table([test]), _table(trains)
-    offsets, partners = propose(test.centres, theirs[..., :2], lengths, PROPOSALS)
+    offsets, partners = propose(test.centres, theirs[..., :2], lengths)
 
     spare_test = (partners == UNMATCHED) @ _certainty(ours, np.array([frames]))[0]
     unused = (partners[..., None] != np.arange(theirs.shape[2])).all(2)
@@ -66,6 +67,9 @@ def _compare(test: Tracks, description: Description, trains: Sequence[Tracks]) -
         if hopeful.any():
             paired = _pair(ours[0], theirs, hopeful.nonzero()[0], offsets[hopeful], partners[hopeful])
             by_camera[hopeful] = np.logaddexp(by_camera[hopeful], weigh(paired, description, noises))
+        # Once some objects plainly share a flat view, another viewpoint is no excuse for those that do not.
+        flat = by_camera[..., :-1].max((1, 2))[:, None]
+        by_camera[..., -1][by_camera[..., -1] < flat - FAR_BEHIND] = -np.inf
         evidence = np.logaddexp.reduce(by_camera, -1) + prior
         evidence = np.minimum(evidence, evidence * CONFLICT_SHARE**conflicts) - CONFLICT_COST * conflicts
         hopeful &= evidence > np.maximum(HOPELESS, evidence.max(1, keepdims=True) - FAR_BEHIND)

@@ -11,6 +11,7 @@ import numpy as np
 
 from detectors.tracks import cameras
 from detectors.tracks.noise import Noise, Paired, Whitened, whiten
+from detectors.tracks.record import MIN_TRAVEL, PIXELS
 from detectors.tracks.segments import MIN_GAIN, Description
 
 CAMERAS = (*cameras.PLANAR, "viewpoint")
@@ -32,7 +33,14 @@ def weigh(paired: Paired, description: Description, noises: Sequence[Noise]) -> 
     likelihood, direction = cameras.fit_epipolar(whitened.sums)
     viewpoint = likelihood + _surprise(whitened, direction, paired.matched)
     ratios = np.concatenate([_planar(paired, whitened), viewpoint[..., None]], -1)
+    ratios[:, _travel(paired) < MIN_TRAVEL / PIXELS] = -np.inf
     return np.logaddexp.reduce(ratios + np.log([noise.odds for noise in noises])[:, None, None], axis=0)
+
+
+def _travel(paired: Paired) -> np.ndarray:
+    """(proposal,) how far the liveliest test object moves. Objects at rest are a scene, not an event."""
+    away = ((paired.test - paired.middles[1][:, :, None]) ** 2).sum(-1) * (paired.weights > 0)
+    return 2 * np.sqrt(away.max((1, 2)))
 
 
 def _planar(paired: Paired, whitened: Whitened) -> np.ndarray:
@@ -73,9 +81,7 @@ def _surprise(whitened: Whitened, direction: np.ndarray, matched: np.ndarray) ->
 def _sizes(paired: Paired, fit: cameras.Fit) -> np.ndarray:
     """(noise, proposal, camera) log likelihood ratio of the objects' sizes."""
     matched = paired.matched[:, None]
-    train, test = (
-        np.einsum("pot,potx->pox", paired.shares, points) for points in (paired.train, paired.test)
-    )
+    train, test = paired.middles
     misses = paired.mean(paired.log_ratios)[:, None] - fit.log_zoom(train, test)
     # Size falls with distance to the power 1.5, so doubt about the tilt is doubt about relative sizes.
     apart = train[:, None] - (matched @ train / np.maximum(matched.sum(-1, keepdims=True), 1))[:, None]

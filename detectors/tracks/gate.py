@@ -19,6 +19,8 @@ SPECK, PATCH = 3, 12
 MAX_SPARE_SPECKS = 7
 # The strongest change is read this many pixels from the top, past stray ones.
 STRAY = 8
+# The faintest change that a slow, dim object makes, and the multiple of the median change that is not noise.
+FAINT, ABOVE_NOISE = 6, 2.5
 
 
 def worth_tracking(grey: np.ndarray) -> bool:
@@ -29,9 +31,9 @@ def worth_tracking(grey: np.ndarray) -> bool:
     steps = cv2.morphologyEx(grey[0], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     if np.count_nonzero(steps <= FLAT) > DRAWN * steps.size:
         return bool(changed < 2 * MAX_CHANGED)
-    strongest = int(np.partition(smooth.ravel(), -STRAY)[-STRAY])
-    if changed > MAX_CHANGED or strongest < CHANGE - FLAT:
+    floor, strongest = np.sort(smooth, axis=None, kind="stable")[[smooth.size // 2, -STRAY]].tolist()
+    if changed > MAX_CHANGED or strongest < FAINT:
         return False
-    strong = spread > max(CHANGE - FLAT, strongest / 4)
+    strong = spread > max(CHANGE - FLAT, strongest / 4, ABOVE_NOISE * floor)
     areas = cv2.connectedComponentsWithStats(strong.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
     return bool(np.count_nonzero(areas <= SPECK) - np.count_nonzero(areas > PATCH) <= MAX_SPARE_SPECKS)

@@ -26,7 +26,7 @@ class Noise(NamedTuple):
 
 NOISES = (
     Noise(0.4, 1.0, 0.5, 0.006),
-    Noise(0.2, 1.7, 2.0, 0.01),
+    Noise(0.2, 1.7, 1.2, 0.015),
     Noise(0.3, 2.7, 3.3, 0.02),
     Noise(0.1, 3.3, 1.0, 0.12),
 )
@@ -69,6 +69,11 @@ class Paired:
     def errors(self) -> np.ndarray:
         """(proposal, object) typical error of one frame."""
         return np.sqrt(np.maximum((self.weights > 0).sum(-1), 1) / np.maximum(self.weights.sum(-1), 1))
+
+    @cached_property
+    def middles(self) -> list[np.ndarray]:
+        """The (proposal, object, xy) mean positions in train and in test."""
+        return [(self.shares[..., None] * points).sum(2) for points in (self.train, self.test)]
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         return (self.shares * values).sum(-1)

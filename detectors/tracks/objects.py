@@ -7,9 +7,10 @@ import numpy as np
 from detectors.tracks.edges import DIRECTIONS, Scene
 from detectors.tracks.linking import Chain
 from detectors.tracks.outlines import Outlines
+from detectors.tracks.record import MIN_TRAVEL
 
 MIN_SIGHTINGS = 6
-MIN_TRAVEL = 2.0
+
 MAX_CANDIDATES = 12
 # Frames past the ends of a chain in which its object is still looked for.
 RUN_ON = 3

@@ -12,6 +12,8 @@ from detectors.tracks.record import PIXELS
 
 UNMATCHED = -1
 BEAM = 40
+# Proposals for each train clip, without and with an offset.
+TOGETHER, APART = 4, 2
 MIN_OVERLAP = 8
 MIN_SHARED_FRAMES = 5
 # How well an affine map can be expected to stand in for the true camera.
@@ -29,8 +31,8 @@ class Pairings(NamedTuple):
     """(train clip, proposal, test object): the train object, or `UNMATCHED`."""
 
 
-def propose(test: np.ndarray, trains: np.ndarray, lengths: np.ndarray, count: int) -> Pairings:
-    """`count` proposals with the clips starting together, then `count` with an offset.
+def propose(test: np.ndarray, trains: np.ndarray, lengths: np.ndarray) -> Pairings:
+    """The best few with the clips starting together, then the best with an offset.
 
     `test` is (frame, object, xy) and `trains` (clip, frame, object, xy), NaN where unseen or past a clip's
     length. The overlap is at least half of the shorter clip.
@@ -49,11 +51,11 @@ def propose(test: np.ndarray, trains: np.ndarray, lengths: np.ndarray, count: in
     sums = sums.reshape(len(sums), test.shape[1], len(offsets), len(trains), -1).transpose(1, 0, 3, 2, 4)
     usable = (sums[:, 0] >= MIN_SHARED_FRAMES) & allowed[..., None]
 
-    found = [
-        _search(sums[..., part, :], usable[..., part, :], count) for part in (offsets == 0, offsets != 0)
-    ]
-    chosen = [offsets[offsets == 0][found[0][0]], offsets[offsets != 0][found[1][0]]]
-    return Pairings(np.concatenate(chosen, 1), np.concatenate([partners for _, partners in found], 1))
+    found = []
+    for part, count in ((offsets == 0, TOGETHER), (offsets != 0, APART)):
+        at, partners = _search(sums[..., part, :], usable[..., part, :], count)
+        found.append((offsets[part][at], partners))
+    return Pairings(*(np.concatenate(parts, 1) for parts in zip(*found, strict=True)))
 
 
 def _powers(centres: np.ndarray) -> np.ndarray:

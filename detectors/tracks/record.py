@@ -10,6 +10,8 @@ import numpy as np
 MAX_OBJECTS = 6
 # The picture side that tolerances in pixels refer to.
 PIXELS = 128
+# An object that moves fewer pixels than this is still.
+MIN_TRAVEL = 2.0
 
 
 @dataclass(frozen=True, eq=False)

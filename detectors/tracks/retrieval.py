@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from detectors.tracks.pairing import MIN_OVERLAP
 from detectors.tracks.record import PIXELS, Tracks
 
 KEY_SIZE = 256
@@ -16,6 +17,8 @@ KEY_SIZE = 256
 WINDOW, STRIDE = 32, 2
 # Velocities are taken over this many frames before and after.
 BASELINE = 3
+# A lone object is described by this many steps in a row.
+STEPS = 6
 
 # Tolerances: what tracking error and a tilted camera do to each quantity.
 FRAMES = 2.0
@@ -31,6 +34,8 @@ MIN_IMPACTS = 3
 
 def keys(tracks: Tracks, query: bool) -> np.ndarray:
     """(key, `KEY_SIZE`) float32 unit vectors. Search with each query key, and pool the neighbours."""
+    if len(tracks.radii) < MIN_OVERLAP:
+        return np.empty((0, KEY_SIZE), np.float32)
     centres = tracks.centres.astype(float) @ [1, 1j]
     radii, errors = tracks.radii.astype(float), tracks.errors.astype(float)
     moments = _pairs(centres, radii) if centres.shape[1] > 1 else _steps(centres)
@@ -77,9 +82,11 @@ def _pairs(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
     a, b = np.nonzero(~np.eye(centres.shape[1], dtype=bool))
     apart = centres[time, b] - centres[time, a]
     gap = np.abs(apart) + 1e-6
-    moves = [(centres[time + BASELINE, o] - centres[time - BASELINE, o]) * apart.conj() / gap for o in (a, b)]
+    moves = [
+        (centres[time + BASELINE, o] - centres[time - BASELINE, o]) * apart.conj() * (1 / gap) for o in (a, b)
+    ]
     speed = np.abs(moves[0]) + np.abs(moves[1]) + 0.5 / PIXELS
-    first, second = (move / speed / SHARE_OF_SPEED for move in moves)
+    first, second = (move * (1 / speed / SHARE_OF_SPEED) for move in moves)
     mirror = np.array([1, -1])[:, None, None]
     return _rows(
         time,
@@ -96,7 +103,7 @@ def _pairs(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
 def _steps(centres: np.ndarray) -> np.ndarray:
     """The frame, then the relative lengths of a lone object's next few steps."""
     steps = np.abs(np.diff(centres[:, 0]))
-    runs = np.lib.stride_tricks.sliding_window_view(steps, min(6, len(steps)))
+    runs = np.lib.stride_tricks.sliding_window_view(steps, STEPS)
     shares = runs / (np.linalg.norm(runs, axis=1, keepdims=True) + 0.5 / PIXELS)
     return _rows(np.arange(len(runs)), *(shares.T / SHARE_OF_SPEED))
 

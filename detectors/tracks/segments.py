@@ -50,4 +50,4 @@ def describe(centres: np.ndarray, errors: np.ndarray) -> Description:
     fit = np.linalg.pinv(chosen * weights) @ (np.nan_to_num(centres.swapaxes(0, 1)) * weights)
     velocity = np.gradient(chosen @ fit, axis=1)
     speed = np.linalg.norm(velocity, axis=-1, keepdims=True)
-    return Description(chosen, velocity / np.hypot(speed, SLOW / weights.mean(1, keepdims=True)))
+    return Description(chosen, velocity / np.hypot(speed, SLOW / (weights.mean(1, keepdims=True) + 1e-9)))
