@@ -21,6 +21,9 @@ VERIFIED_LEAD = 0.5
 PERFECT = 0.985
 # A match that agrees this well in another part of the test view has its own source.
 ELSEWHERE = 0.75
+# An entrant this many times as strong as the weakest is a version of the best even if they agree loosely.
+TOWERING = 3.0
+LOOSELY = 0.15
 # Further down than this, a short list misses too many of the true runners-up for their gaps to be of use.
 SPACED_RUNNERS_UP = 4
 
@@ -48,7 +51,8 @@ class _Entrant:
     match: Match
     twins: list[tuple[str, Match]] = field(default_factory=list)
     """Other candidates that are the same video as this one."""
-    versions_of: dict[str, bool] = field(default_factory=dict)
+    mutual: dict[str, float] = field(default_factory=dict)
+    """Its agreement with each train view that has been the best."""
 
 
 class Contest:
@@ -112,22 +116,25 @@ class Contest:
         return rivals
 
     def _is_version(self, entrant: _Entrant) -> bool:
-        """Whether an entrant shows the best one's event: it is about as close to it as the test view is."""
+        """Whether an entrant shows the best one's event, and is not merely the next most similar event."""
         best = self.ranked[0]
-        if best.train not in entrant.versions_of:
-            middle = sum(_shared(best.match.test_span, entrant.match.test_span)) / 2
-            ours, theirs = (
-                float(np.interp(middle, e.match.test_span, e.match.train_span)) for e in (best, entrant)
-            )
-            source = self.library[best.train].around(ours, WINDOW_SECONDS / 2)
-            (match,) = self.detector.compare(source, [Candidate(self.library[entrant.train], ours, theirs)])
-            entrant.versions_of[best.train] = bool(
-                match
-                and match.relationship in LEAKS
-                and match.agreement >= self.detector.same_event
-                and strength(match.agreement, 1) >= 0.7 * strength(best.match.agreement, 1)
-            )
-        return entrant.versions_of[best.train]
+        if best.train not in entrant.mutual:
+            entrant.mutual[best.train] = self._agreement(best, entrant)
+        mutual = entrant.mutual[best.train]
+        as_close_as_test = strength(mutual, 1) >= 0.7 * strength(best.match.agreement, 1)
+        # Rerenders of one source agree only loosely, but they all tower over the rest of the list.
+        rest = self.ranked[-min(3, len(self.ranked))].match
+        towers = entrant.match.strength > TOWERING * max(rest.strength, entrant.match.chance)
+        return (mutual >= self.detector.same_event and as_close_as_test) or (towers and mutual >= LOOSELY)
+
+    def _agreement(self, best: _Entrant, other: _Entrant) -> float:
+        middle = sum(_shared(best.match.test_span, other.match.test_span)) / 2
+        ours, theirs = (
+            float(np.interp(middle, e.match.test_span, e.match.train_span)) for e in (best, other)
+        )
+        source = self.library[best.train].around(ours, WINDOW_SECONDS / 2)
+        (match,) = self.detector.compare(source, [Candidate(self.library[other.train], ours, theirs)])
+        return match.agreement if match and match.relationship in LEAKS else 0.0
 
 
 def _may_be_leak(entrant: _Entrant) -> bool:

@@ -31,6 +31,15 @@ def test_a_source_that_is_in_train_fifty_times_is_found(tmp_path, versions):
     assert found["copy"].train.startswith("source-")
 
 
+def test_a_source_that_is_in_train_in_many_styles_is_found(tmp_path):
+    for scene in range(8):
+        save(tmp_path / f"train/style-{scene}.mp4", footage(0, scene))
+        save(tmp_path / f"train/{scene}.mp4", footage(scene + 10))
+    save(tmp_path / "test/restyled.mp4", footage(0, scene=77))
+    (finding,) = scan(tmp_path / "train", tmp_path / "test").flagged
+    assert {link.train for link in finding.matches} == {f"style-{scene}.mp4" for scene in range(8)}
+
+
 def test_resemblance_does_not_chain(tmp_path):
     first, second = footage(1), footage(2)
     save(tmp_path / "test/a.mp4", first)

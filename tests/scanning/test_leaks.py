@@ -138,7 +138,9 @@ pytestmark = pytest.mark.xdist_group("leaks")
 
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_edited_copy_is_traced(found, edit):
-    assert traced(found[edit]) == (True, "copy", f"{EDITS.index(edit)}.mp4")
+    # Turning the hues of so saturated a picture repaints its brightness as well.
+    kinds = ("copy", "rerender") if edit == "colour" else ("copy",)
+    assert traced(found[edit]) in [(True, kind, f"{EDITS.index(edit)}.mp4") for kind in kinds]
 
 
 @pytest.mark.parametrize("clip", ["hevc", "vp9", "av1", "mpeg4", "gif", "ten-bit", "uneven-and-late"])
