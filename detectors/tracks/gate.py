@@ -20,7 +20,7 @@ MAX_SPARE_SPECKS = 7
 # The strongest change is read this many pixels from the top, past stray ones.
 STRAY = 8
 # The faintest change that a slow, dim object makes, and the multiple of the median change that is not noise.
-FAINT, ABOVE_NOISE = 6, 2.5
+FAINT, ABOVE_NOISE = 5, 6
 
 
 def worth_tracking(grey: np.ndarray) -> bool:
@@ -34,6 +34,6 @@ def worth_tracking(grey: np.ndarray) -> bool:
     floor, strongest = np.sort(smooth, axis=None, kind="stable")[[smooth.size // 2, -STRAY]].tolist()
     if changed > MAX_CHANGED or strongest < FAINT:
         return False
-    strong = spread > max(CHANGE - FLAT, strongest / 4, ABOVE_NOISE * floor)
+    strong = spread > max(CHANGE - FLAT, strongest / 4, min(ABOVE_NOISE * floor, strongest / 2))
     areas = cv2.connectedComponentsWithStats(strong.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
     return bool(np.count_nonzero(areas <= SPECK) - np.count_nonzero(areas > PATCH) <= MAX_SPARE_SPECKS)
