@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from detectors.change import Floats, by_part, detail, dots, looks_of, segment_means, soften, strength, unit
@@ -75,7 +74,7 @@ class MotionField:
     name = "motion.field"
     share = 0.55
     neighbours = {"whole": 128, "moments": 6}  # noqa: RUF012
-    shortlist = 12
+    shortlist = 10
     same_event = 0.6
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
@@ -172,7 +171,9 @@ def _best_path(products: Floats, test: Fingerprint, train: Fingerprint, speed: f
     margin = int(path[-1])
     padded = np.zeros((rows, columns + 2 * margin), np.float32)
     padded[:, margin : margin + columns] = products
-    totals = sliding_window_view(padded, columns + margin, axis=1)[np.arange(rows), path].sum(axis=0)
+    # Every shift of every row, as a view. numpy's own helper for this costs more than the sum does.
+    shifted = np.ndarray((rows, margin + 1, columns + margin), np.float32, padded, 0, (*padded.strides, 4))
+    totals = shifted[np.arange(rows), path].sum(axis=0)
     offsets = np.arange(-margin, columns)
     starts, stops = path.searchsorted(-offsets), path.searchsorted(columns - offsets)
     shared = np.maximum(stops - starts, 1)

@@ -12,6 +12,14 @@ if TYPE_CHECKING:
     import numpy as np
 
 
+@dataclass(slots=True)
+class Pace:
+    """Lets whoever takes frames tell the decoder, at any moment, that it needs fewer."""
+
+    seconds: float = 0.0
+    """Frames are needed only this far apart. Of the rest, those that no other depends on may be left out."""
+
+
 class Frame(NamedTuple):
     image: av.VideoFrame
     time: float
@@ -20,6 +28,9 @@ class Frame(NamedTuple):
     """How many `numpy.rot90` turns set the image upright."""
     pixel_aspect: float = 1.0
     """A stored pixel's width over its height."""
+    left_out: int = 0
+    """How many frames just before this one were left out, as `pace` allowed."""
+    pace: Pace | None = None
 
 
 class View(Protocol):

@@ -12,7 +12,7 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 
-from lineage_audit.datasets import limits, pixels
+from lineage_audit.datasets import limits, pixels, thinning
 from lineage_audit.datasets.clip import Frame
 from lineage_audit.datasets.stored import read_head
 from lineage_audit.datasets.structure import CUT_OFF, DAMAGED, find_fault
@@ -57,6 +57,7 @@ def decode(file: BinaryIO, faithful: bool, span: Span | None = None) -> Iterator
     with _open(file) as container:
         decoder = _Decoder(file, container, faithful)
         decoder.check_stated_length()
+        decoder.allow_thinning()
         yield from decoder.frames()
         decoder.check()
 
@@ -140,6 +141,7 @@ class _Decoder:
         self.origin: float | None = None
         self.packets = self.count = 0
         self.damaged = self.sought = False
+        self.thinner: thinning.Thinner | None = None
         codec = self.stream.codec_context
         # AVI stamps frames in the order they are stored, which is not always the order they are shown in.
         self.stamps_out_of_order = self.format == "avi" and codec.has_b_frames
@@ -157,6 +159,10 @@ class _Decoder:
         # A clock that jumps, or a header that was never filled in, overstates in the other formats.
         if self.format in ("mov", "matroska"):
             limits.check_length(self.stream.frames, seconds)
+
+    def allow_thinning(self) -> None:
+        if self.format in thinning.FORMATS and self.stream.codec_context.name in thinning.CODECS:
+            self.thinner = thinning.Thinner(self.stream)
 
     def seek(self, seconds: float) -> bool:
         if self.stream.start_time is None or not self.tick or self.stamps_out_of_order:
@@ -183,8 +189,12 @@ class _Decoder:
         origin = (first.pts or 0) * tick if self.origin is None else self.origin
         time = (first.pts or 0) * tick - origin - period
         last_time = time + limits.MAX_SECONDS
-        for self.count, image in enumerate(chain([first], images), 1):
+        thinner = self.thinner
+        pace = thinner.pace if thinner else None
+        for image in chain([first], images):
             pts = image.pts
+            left_out = thinner.left_out_before(pts) if thinner else 0
+            self.count += 1 + left_out
             if pts is None or by_count:
                 time += period
             elif (stated := pts * tick - origin) > time:
@@ -198,7 +208,7 @@ class _Decoder:
                 limits.check_length(self.count, time - last_time + limits.MAX_SECONDS)
             if image.is_corrupt:
                 self.damaged = True
-            yield Frame(repair(image) if repair else image, time, turns, aspect)
+            yield Frame(repair(image) if repair else image, time, turns, aspect, left_out, pace)
 
     def _images(self) -> Iterator[av.VideoFrame]:
         decode_packet = self.stream.codec_context.decode
@@ -214,6 +224,8 @@ class _Decoder:
                 begun = begun or packet.is_keyframe
                 if packet.is_corrupt and trust_marks:
                     self.damaged = True
+                if self.thinner:
+                    self.thinner.prepare(packet)
                 try:
                     yield from decode_packet(packet)
                 except av.FFmpegError as error:

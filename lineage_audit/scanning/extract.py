@@ -7,16 +7,19 @@ from av.video.reformatter import Interpolation, VideoReformatter
 
 from detectors import maps, tracks
 from detectors.fingerprint import Fingerprint
+from detectors.motion import quiet
 from lineage_audit.datasets import Frame, View
 from lineage_audit.errors import UnreadableClipError
 
 # At most 16 samples a second. Motion holds little that is faster.
 SAMPLE_SECONDS = 0.06
 # Samples are reduced to maps this many at a time, so that memory does not grow with the frames.
-CHUNK = 256
+CHUNK = 128
 # Objects are tracked through this many frames from the start, in pictures of at most this side.
 TRACKED_FRAMES = 128
 TRACKED_SIDE = 128
+# A view whose objects cannot be tracked through this many frames is not followed further.
+TRIAL_FRAMES = 48
 
 # Setting up a scaler costs as much as a dozen small frames, so each is kept from view to view.
 _SCALERS = {"gray": VideoReformatter(), "rgb24": VideoReformatter()}
@@ -29,8 +32,11 @@ def extract(view: View, on_frame: Callable[[], None] = lambda: None) -> tuple[Fi
     try:
         for frame in view.frames():
             on_frame()
-            sampler.add(frame)
-            tracker.add(frame)
+            grey = sampler.add(frame)
+            if tracker.wanted:
+                tracker.add(frame, grey)
+            elif frame.pace:
+                frame.pace.seconds = SAMPLE_SECONDS
     except UnreadableClipError as error:
         problem = str(error)
     if not sampler.numbers:
@@ -66,14 +72,16 @@ class _Sampler:
         self.pending: list[np.ndarray] = []
         self.reduced: list[tuple[np.ndarray, np.ndarray]] = []
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Frame) -> np.ndarray | None:
+        """The frame in grey, if it is sampled."""
         if not self.count:
             self.size = _upright(frame, frame.image.height, frame.image.width)
-        self.count += 1
+        self.count += 1 + frame.left_out
         if self.times and frame.time - self.times[-1] < SAMPLE_SECONDS:
             self.passed_over = frame
-        else:
-            self._sample(frame)
+            return None
+        self._sample(frame)
+        return self.pending[-1]
 
     def finish(self, extras: dict[str, np.ndarray]) -> Fingerprint:
         if self.passed_over:
@@ -97,32 +105,43 @@ class _Sampler:
 
 
 class _Tracker:
-    """Holds the first frames until they show whether the view is worth tracking."""
+    """Tracking needs every frame, in colour, so it gives up on a view as early as it can."""
 
     def __init__(self) -> None:
-        self.opening: list[Frame] = []
+        self.opening: list[tuple[Frame, np.ndarray | None]] = []
         self.pictures: list[np.ndarray] = []
         self.size = (0, 0)
         self.wanted = True
+        self.found: tracks.Tracks | None = None
 
-    def add(self, frame: Frame) -> None:
-        if not self.wanted:
+    def add(self, frame: Frame, grey: np.ndarray | None) -> None:
+        if not self.pictures:
+            self.opening.append((frame, grey))
+            if len(self.opening) == tracks.GATE_FRAMES:
+                self._decide()
             return
-        if self.pictures:
-            self.pictures.append(_scaled(frame, *self.size, "rgb24"))
-            self.wanted = len(self.pictures) < TRACKED_FRAMES
-            return
-        self.opening.append(frame)
-        if len(self.opening) < tracks.GATE_FRAMES:
-            return
+        self.pictures.append(_scaled(frame, *self.size, "rgb24"))
+        if len(self.pictures) == TRIAL_FRAMES:
+            self.found = tracks.track(np.array(self.pictures))
+            self.wanted = self.found is not None
+        elif len(self.pictures) == TRACKED_FRAMES:
+            self.wanted = False
+
+    def _decide(self) -> None:
         opening, self.opening = self.opening, []
-        self.wanted = tracks.worth_tracking(np.array([_grey(held) for held in opening]))
+        greys = np.array([_grey(frame) if grey is None else grey for frame, grey in opening])
+        first = opening[0][0]
+        height, width = _upright(first, first.image.height, first.image.width * first.pixel_aspect)
+        self.wanted = (max(height, width) <= quiet.LARGE or quiet.is_quiet(greys)) and tracks.worth_tracking(
+            greys
+        )
         if self.wanted:
-            height, width = _upright(frame, frame.image.height, frame.image.width * frame.pixel_aspect)
             scale = min(1, TRACKED_SIDE / max(height, width))
             self.size = (max(1, round(width * scale)), max(1, round(height * scale)))
-            self.pictures = [_scaled(held, *self.size, "rgb24") for held in opening]
+            self.pictures = [_scaled(frame, *self.size, "rgb24") for frame, _ in opening]
 
     def finish(self) -> dict[str, np.ndarray]:
-        found = tracks.track(np.array(self.pictures)) if self.pictures else None
+        found = self.found
+        if self.pictures and len(self.pictures) != TRIAL_FRAMES:
+            found = tracks.track(np.array(self.pictures)) or found
         return {"centres": found.centres, "radii": found.radii, "errors": found.errors} if found else {}

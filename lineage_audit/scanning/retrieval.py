@@ -11,9 +11,11 @@ from detectors.interface import WINDOW_SECONDS, Keys
 from detectors.registry import DETECTORS
 from lineage_audit.scanning.library import Library
 
-# Up to this many keys, comparing a query with all of them is as fast as choosing among them.
+# Matrix products compare a query with every key far faster than an inverted file visits each. Such a file
+# pays only when there are many keys, and so many to a view that the loss of one does not matter.
 FLAT_KEYS = 10_000
-PROBES = 8
+FLAT_KEYS_PER_VIEW = 16
+PROBES = 6
 # An index takes train views until it holds this many numbers (256 MB), is searched, and is dropped.
 INDEX_NUMBERS = 64_000_000
 QUERY_VIEWS = 256
@@ -129,7 +131,7 @@ class _Rows(NamedTuple):
 class _Index:
     def __init__(self, keys: dict[int, Keys]) -> None:
         rows = _Rows.of(list(keys.values()))
-        self._index = faiss_index(rows.vectors)
+        self._index = faiss_index(rows.vectors, max(FLAT_KEYS, FLAT_KEYS_PER_VIEW * len(keys)))
         self._train = np.array(list(keys))[rows.owners]
         self._times, self._variants = rows.times, rows.variants
 
@@ -160,17 +162,18 @@ def _firsts(*columns: NDArray) -> NDArray[np.bool_]:
     return np.any([np.diff(column, prepend=-1) != 0 for column in columns], axis=0)
 
 
-def faiss_index(vectors: NDArray[np.float32]) -> Any:
+def faiss_index(vectors: NDArray[np.float32], flat_up_to: int = FLAT_KEYS) -> Any:
     # Only workers load faiss: it can crash beside torch, which the caller may have loaded.
     import faiss
 
     count, dimensions = vectors.shape
     index: Any
-    if count <= FLAT_KEYS:
+    if count <= flat_up_to:
         index = faiss.IndexFlatIP(dimensions)
     else:
-        index = faiss.index_factory(dimensions, f"IVF{int(count**0.5)},Flat", faiss.METRIC_INNER_PRODUCT)
-        index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 5, 40, PROBES
+        index = faiss.index_factory(dimensions, f"IVF{int(2 * count**0.5)},Flat", faiss.METRIC_INNER_PRODUCT)
+        index.cp.min_points_per_centroid = index.cp.max_points_per_centroid = 24
+        index.cp.niter, index.nprobe = 4, PROBES
         index.train(vectors)
     index.add(vectors)
     return index

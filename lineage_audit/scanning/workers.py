@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 
 # There is one worker for each core already.
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1")
+# Otherwise glibc hands each large array back to the system, and the next one is paged in afresh.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 # Also how long workers outlive a scan that was killed.
 IDLE_SECONDS = 30
 
@@ -76,7 +78,7 @@ class Workers:
         return loky.ProcessPoolExecutor(
             self.count,
             timeout=IDLE_SECONDS,
-            env=ONE_THREAD,
+            env=ONE_THREAD | KEEP_MEMORY,
             initializer=signal.signal,
             initargs=(signal.SIGINT, signal.SIG_IGN),
         )

@@ -240,3 +240,16 @@ def test_real_awkward_files_decode_whole(name):
         expected = [image.time for image in container.decode(video=0)]
     found = [frame.time for frame in VideoFile(path).frames()]
     assert found == pytest.approx([time - expected[0] for time in expected])
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.mkv", "libx265")])
+def test_a_slower_pace_leaves_out_frames_but_none_that_it_asked_for(tmp_path, name, codec):
+    view = VideoFile(write_video(tmp_path / name, footage(length=50), codec))
+    every = [frame.image.to_ndarray() for frame in view.frames()]
+    kept, number = {}, -1
+    for frame in view.frames():
+        frame.pace.seconds = 0.25
+        number += 1 + frame.left_out
+        kept[number] = frame.image.to_ndarray()
+    assert {*range(0, 50, 3), 49} <= kept.keys() < set(range(50))
+    assert all(np.array_equal(picture, every[number]) for number, picture in kept.items())
