@@ -90,7 +90,7 @@ def phyworld(file: Path, out: Path, seed: int) -> None:
 @click.option("--updates", type=Numbers(), default="300,1200", help="A network is trained for each.")
 @click.option("--batch", default=16, help="Videos in each update.")
 def convlstm(out: Path, device: str, **settings: Any) -> None:
-    """A network that sees pixels, against three baselines. Needs torch.
+    """A network that sees pixels, against baselines that are given true positions. Needs torch.
 
     An interrupted run resumes when the command is repeated.
     """

@@ -1,4 +1,4 @@
-"""Pixels in, states out: the network against three baselines that are given the true observed positions."""
+"""Pixels in, states out: the network against baselines that are given the true observed positions."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from lineage_audit.simulate import PLAIN
-from lineage_audit.studies.baselines import constant_velocity, persistence, retrieval
+from lineage_audit.simulate import PLAIN, Event
+from lineage_audit.studies.baselines import aligned_retrieval, constant_velocity, persistence, retrieval
 from lineage_audit.studies.charts import bars, chart
 from lineage_audit.studies.footage import FUTURE_FRAMES, OBSERVED_FRAMES, WORLD, Shot, film
 from lineage_audit.studies.measures import Estimate, clip_errors, gain, over_runs
 from lineage_audit.studies.outcome import Outcome, Progress, StudyFolder, Table, require_within, silently
 
-BASELINES = ("persistence", "constant velocity", "retrieval")
+RETRIEVALS = ("retrieval", "aligned retrieval")
+BASELINES = ("persistence", "constant velocity", *RETRIEVALS)
 # How far below each baseline's error the published network came, after 300 updates.
 PUBLISHED_MARGINS = {"persistence": 0.700, "constant velocity": 0.393}
 RULES = {
@@ -46,12 +47,13 @@ def run(settings: Settings, out: Path, device: str = "auto", progress: Progress 
         folder.step(f"seed-{index}", partial(run_seed, settings, index, device, progress))
         for index in progress(range(settings.seeds), "Seeds")
     ]
-    errors = {name: [r["errors"][name] for r in runs] for name in runs[0]["errors"]}
+    by_seed = [baseline_errors(settings, index) | each["errors"] for index, each in enumerate(runs)]
+    errors = {name: [each[name] for each in by_seed] for name in by_seed[0]}
     means = {name: over_runs(values) for name, values in errors.items()}
     networks = [name for name in errors if name not in BASELINES]
     margins = {net: {b: 1 - means[net].value / means[b].value for b in BASELINES} for net in networks}
-    leads = {net: over_runs(gain(errors["retrieval"], errors[net])) for net in networks}
-    with chart(out / "convlstm.png", width=7.5) as (panel,):
+    leads = {net: {b: over_runs(gain(errors[b], errors[net])) for b in RETRIEVALS} for net in networks}
+    with chart(out / "convlstm.png", width=8.5) as (panel,):
         bars(panel, [name.replace(", ", ",\n") for name in means], {"error": list(means.values())})
         panel.set(title="Error over 16 future frames, with 95% intervals", ylabel="arena widths")
 
@@ -61,28 +63,39 @@ def run(settings: Settings, out: Path, device: str = "auto", progress: Progress 
     ]
     title = f"Error in arena widths over {settings.seeds} seeds ({runs[0]['parameters']:,} parameters)"
     table = Table(title, ["", "Error [95%]", *(f"Below {name}" for name in BASELINES)], rows)
-    results = {"runs": runs, "errors": means, "margins": margins, "lead_over_retrieval": leads}
+    results = {
+        "devices": sorted({each["device"] for each in runs}),
+        "parameters": runs[0]["parameters"],
+        "by_seed": errors,
+        "errors": means,
+        "margins": margins,
+        "leads": leads,
+    }
     findings = [_finding(name, margins[name], leads[name]) for name in networks]
     return folder.finish(Outcome(results, [table], findings))
+
+
+def baseline_errors(settings: Settings, index: int) -> dict[str, float]:
+    test, train, _ = _events(settings, index)
+    (observed, future), (bank_observed, bank_future) = (
+        np.split(np.array([event.positions for event in events]), [OBSERVED_FRAMES], axis=1)
+        for events in (test, train)
+    )
+    predictions = (
+        persistence(observed, FUTURE_FRAMES),
+        constant_velocity(observed, FUTURE_FRAMES),
+        retrieval(bank_observed, bank_future, observed),
+        aligned_retrieval(bank_observed, bank_future, observed),
+    )
+    return {name: clip_errors(p, future).mean() for name, p in zip(BASELINES, predictions, strict=True)}
 
 
 def run_seed(settings: Settings, index: int, device: str, progress: Progress) -> dict:
     from lineage_audit.studies.training import Learner, schedule, shuffled_batches
 
-    rng = np.random.default_rng([index, settings.seed])
-    test, train = (
-        film(Shot(WORLD.draw(rng), PLAIN) for _ in progress(range(count), "Filming"))
-        for count in (settings.test, settings.train)
-    )
-    observed, future = np.split(test.positions, [OBSERVED_FRAMES], axis=1)
-    bank_observed, bank_future = np.split(train.positions, [OBSERVED_FRAMES], axis=1)
-    predictions = (
-        persistence(observed, FUTURE_FRAMES),
-        constant_velocity(observed, FUTURE_FRAMES),
-        retrieval(bank_observed, bank_future, observed),
-    )
-    errors = {name: clip_errors(p, future).mean() for name, p in zip(BASELINES, predictions, strict=True)}
-    seed = int(rng.integers(2**63))
+    *sides, seed = _events(settings, index)
+    test, train = (film(Shot(event, PLAIN) for event in progress(events, "Filming")) for events in sides)
+    errors = {}
     for updates in settings.updates:
         learner = Learner(seed, device)
         batches = shuffled_batches(settings.train, updates, settings.batch, np.random.default_rng(seed))
@@ -91,10 +104,17 @@ def run_seed(settings: Settings, index: int, device: str, progress: Progress) ->
     return {"device": device, "parameters": learner.parameters, "errors": errors}
 
 
-def _finding(name: str, margins: dict[str, float], lead: Estimate) -> str:
+def _events(settings: Settings, index: int) -> tuple[list[Event], list[Event], int]:
+    """Test events, train events and the network's seed."""
+    rng = np.random.default_rng([index, settings.seed])
+    test, train = ([WORLD.draw(rng) for _ in range(count)] for count in (settings.test, settings.train))
+    return test, train, int(rng.integers(2**63))
+
+
+def _finding(name: str, margins: dict[str, float], leads: dict[str, Estimate]) -> str:
     reached = all(margins[baseline] >= margin for baseline, margin in PUBLISHED_MARGINS.items())
-    against = "beats" if lead.low > 0 else "loses to" if lead.high < 0 else "cannot be told from"
-    return (
-        f"{name}: {'reaches' if reached else 'misses'} the published margins, and {against} retrieval "
-        f"(ahead by {lead:+.5f})."
-    )
+    parts = [f"{name}: {'reaches' if reached else 'misses'} the published margins"]
+    for baseline, lead in leads.items():
+        against = "beats" if lead.low > 0 else "loses to" if lead.high < 0 else "cannot be told from"
+        parts.append(f"{against} {baseline} (ahead by {lead:+.5f})")
+    return "; ".join(parts) + "."

@@ -62,10 +62,10 @@ def run(file: Path, out: Path, seed: int = 0) -> Outcome:
     _draw(out / "phyworld.png", windows)
 
     findings = [
-        f"The window changes the winner on {name}: {everything.winner} wins on all states, "
-        f"{seen.winner} on frames in view."
+        f"The window changes the {'winner' if everything.winner and seen.winner else 'verdict'} on {name}: "
+        f"{everything.winner or 'neither'} wins on all states, {seen.winner or 'neither'} on frames in view."
         for name, (everything, seen) in windows.items()
-        if {everything.winner, seen.winner} == {"retrieval", "constant velocity"}
+        if everything.winner != seen.winner and seen.examples
     ]
     results = {
         name: {"outside_share": outside[name], **dict(zip(WINDOWS, pair, strict=True))}

@@ -6,7 +6,7 @@ import pytest
 
 from lineage_audit.errors import AuditError
 from lineage_audit.report import Report
-from lineage_audit.studies.exposure import Settings, design, detection, findings, misses
+from lineage_audit.studies.exposure import Settings, design, detection, findings, misses, tables
 from tests.studies.command import results, study
 from tests.test_impact import write_report
 
@@ -147,6 +147,21 @@ def test_only_a_missed_leak_with_a_gap_matters():
         True,
         False,
     ]
+
+
+@pytest.mark.parametrize(
+    ("caught", "noise", "gap", "reading"),
+    [
+        (True, 0, 0.004, "no inflation is left"),
+        (False, 0, 0.004, "misses matter for exact, recompressed"),
+        (False, 0.01, 0, "too wide to say"),
+    ],
+)
+def test_a_wide_interval_is_not_read_as_no_inflation(caught, noise, gap, reading):
+    flagged = {kind: np.full((8, 2), caught) for kind in design.LEAKS}
+    flags = {"frame": flagged | {"independent": np.zeros((8, 7), bool)}}
+    left = misses.remainders(planted(noise=noise, exact=(-gap, 0)), flags, TINY)
+    assert reading in tables.miss_findings(left, flags)[0]
 
 
 def test_detectors_meet_the_scored_clips_without_training_again(tmp_path, monkeypatch):

@@ -48,3 +48,11 @@ def test_baselines():
     assert baselines.constant_velocity(observed, 2).ravel() == pytest.approx([0.5, 0.7])
     bank = np.concatenate([observed + 1, observed + 0.1, observed - 0.2])
     assert baselines.retrieval(bank, np.array([10, 20, 30]), observed) == [20]
+
+
+def test_aligned_retrieval_replays_an_event_that_happened_elsewhere():
+    steps = np.arange(6)[:, None, None]
+    event, slower = (np.array([[0.2, 0.5], [0.6, 0.5]]) + speed * steps**2 for speed in (0.01, 0.002))
+    bank = np.array([slower, event + 0.3])
+    predicted = baselines.aligned_retrieval(bank[:, :3], bank[:, 3:], event[None, :3])
+    assert predicted[0] == pytest.approx(event[3:])

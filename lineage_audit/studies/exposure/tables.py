@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from lineage_audit.studies.exposure.design import CHECKPOINT, KINDS, LEAKS, REFERENCE, Settings
-from lineage_audit.studies.exposure.findings import Cell
+from lineage_audit.studies.exposure.findings import NEGLIGIBLE, Cell
 from lineage_audit.studies.exposure.misses import LEAKY_MODEL, NO_AUDIT, SHARES, TOGETHER, Flags, Remainder
 from lineage_audit.studies.measures import Estimate
 from lineage_audit.studies.outcome import Table
@@ -69,12 +69,13 @@ def miss_findings(remainders: list[Remainder], flags: Flags) -> list[str]:
         return ["No detector was run, so which misses matter is not known."]
     findings = []
     for detector in flags:
-        mattering = dict.fromkeys(r.kind for r in remainders if r.detector == detector and r.matters)
-        who = "all detectors together flag" if detector == TOGETHER else f"the {detector} detector flags"
-        left = (
-            f"inflation is left from: {', '.join(mattering)}"
-            if mattering
-            else "no inflation is shown to be left"
+        own = [r for r in remainders if r.detector == detector]
+        mattering = dict.fromkeys(r.kind for r in own if r.matters)
+        unresolved = dict.fromkeys(
+            r.kind for r in own if r.relative.high >= NEGLIGIBLE and r.kind not in mattering
         )
-        findings.append(f"After removing what {who}, {left}.")
+        lists = {"misses matter for": mattering, "the interval is too wide to say for": unresolved}
+        left = "; ".join(f"{words} {', '.join(kinds)}" for words, kinds in lists.items() if kinds)
+        who = "All detectors together" if detector == TOGETHER else f"The {detector} detector"
+        findings.append(f"{who}: {left or 'no inflation is left, so matching already handles the problem'}.")
     return findings
