@@ -39,9 +39,8 @@ the same with the threshold chosen in hindsight. Written by `benchmarks/peers.py
 
 def score(split: Path, pairs: Path, cache: Path, workers: int | None) -> dict:
     """Each peer at whichever of its settings does best on this very split, which can only flatter it."""
-    every = bench(
-        split, halves=True, scores=sorted(pairs.glob("*.csv")), cache=cache, workers=workers
-    ).methods
+    benchmark = bench(split, halves=True, scores=sorted(pairs.glob("*.csv")), cache=cache, workers=workers)
+    every, notes = benchmark.methods, [note.replace(f"{split}/", "") for note in benchmark.notes]
     chosen, settings = {}, {}
     for peer, title in PEERS.items():
         own = [name for name in every if name.startswith(f"{peer} ")]
@@ -53,7 +52,7 @@ def score(split: Path, pairs: Path, cache: Path, workers: int | None) -> dict:
         }
     chosen |= {title: every[name] for name, title in OURS.items()}
     recall = {name: result.recall.value for name, result in every.items()}
-    return {"methods": chosen, "peers": settings, "recall_of_every_method": recall}
+    return {"methods": chosen, "peers": settings, "recall_of_every_method": recall, "notes": notes}
 
 
 def table(title: str, methods: dict[str, Result], peers: dict[str, dict]) -> Table:
@@ -102,8 +101,9 @@ def main(work: Path, real: Path | None, peers_python: str, workers: int | None, 
         found = score(split, pairs, work / "cache", workers)
         parts.append(table(TITLES[name], found["methods"], found["peers"]).markdown())
         saved[name] = found | {"methods": {title: brief(r) for title, r in found["methods"].items()}}
-        click.echo(parts[-1] + "\n")
-    write_text(out / "peers.md", "\n\n".join(parts) + "\n")
+        parts += found["notes"]
+    click.echo(text := "\n\n".join(parts))
+    write_text(out / "peers.md", text + "\n")
     write_json(
         out / "peers.json", {"version": __version__, "simulated": SIMULATED, "splits": saved}, indent=None
     )

@@ -45,6 +45,16 @@ def nearest_bits(test: Sequence[np.ndarray], train: Sequence[np.ndarray]) -> Ite
         yield np.minimum.reduceat(distances, starts, axis=1)
 
 
+def is_video(path: Path) -> bool:
+    """Some peers stop at the first damaged file. Left out, it has no scores, and so counts as no match."""
+    try:
+        av.open(str(path)).close()
+    except av.FFmpegError as error:
+        click.echo(f"Left out: {error}", err=True)
+        return False
+    return True
+
+
 def spread_frames(path: Path, count: int) -> list[Image.Image]:
     with av.open(str(path)) as container:
         frames = list(container.decode(video=0))
@@ -156,7 +166,7 @@ PACKAGES = {"tmk": "perception", "dinov2": "transformers"}
 @click.argument("out", type=click.Path(path_type=Path))
 @click.argument("peer", type=click.Choice(list(PEERS)))
 def main(split: Path, out: Path, peer: str) -> None:
-    test, train = (sorted((split / side).iterdir()) for side in ("test", "train"))
+    test, train = (sorted(filter(is_video, (split / side).iterdir())) for side in ("test", "train"))
     out.mkdir(parents=True, exist_ok=True)
     for setting, scores in PEERS[peer](test, train):
         with (out / f"{peer} {setting}.csv").open("w", newline="") as file:

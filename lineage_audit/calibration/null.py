@@ -34,20 +34,24 @@ class Null:
         top = [score for score in self.scores if math.isfinite(score)][-TAIL_CLIPS - 1 :]
         excess = (sum(top[1:]) / (len(top) - 1) - top[0]) if len(top) > 1 else 0.0
         self.scale = max(least_scale, excess)
+        self.highest = top[-1] if top else -math.inf
+        self.certain = self.scores.count(math.inf)
 
     def p_value(self, score: float) -> float:
         """Flagging what has a p-value of `rate` or less is the order statistic that holds with confidence.
 
-        Past the highest development score the bound can fall no further, so an exponential tail takes over.
+        Past the highest finite score the bound can fall no further, so an exponential tail takes over. It
+        falls towards the share of certain matches, which are flagged at any rate.
         """
         if score == math.inf:
             return 0.0
         reaching = len(self.scores) - bisect_left(self.scores, score)
         bound = upper_bound(reaching, len(self.scores))
-        if reaching:
+        if score <= self.highest:
             return bound
-        tail = math.exp((self.scores[-1] - score) / self.scale) if self.scale > 0 else 0.0
-        return max(SMALLEST_P, bound * tail)
+        floor = self.certain / len(self.scores)
+        tail = math.exp((self.highest - score) / self.scale) if self.scale > 0 else 0.0
+        return max(SMALLEST_P, floor + (bound - floor) * tail)
 
     def shortfall(self, rate: float) -> str | None:
         """Why `rate` is not guaranteed, as a clause. None if it is."""
@@ -57,9 +61,9 @@ class Null:
                 f"a rate of {100 * rate:g}% needs {clips_needed(rate):,} independent clips, and "
                 f"{clips:,} are too few to guarantee less than {upper_bound(0, clips):.2%}"
             )
-        if upper_bound(certain := self.scores.count(math.inf), clips) > rate:
+        if upper_bound(self.certain, clips) > rate:
             return (
-                f"{certain:,} of the {clips:,} independent clips had an exact or verified match, which is "
-                "flagged at any rate; check their labels"
+                f"{self.certain:,} of the {clips:,} independent clips had an exact or verified match, "
+                "which is flagged at any rate; check their labels"
             )
         return None

@@ -1,9 +1,9 @@
 """Last stage: evidence becomes p-values and findings."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any, NamedTuple
 
 from detectors.interface import LEAKS, Span
@@ -15,7 +15,8 @@ from lineage_audit.calibration.null import SMALLEST_P
 from lineage_audit.calibration.tail import chance_of_lead
 from lineage_audit.report import Finding, Link
 from lineage_audit.scanning.comparison import Comparison, Seen
-from lineage_audit.scanning.verification import Scored
+from lineage_audit.scanning.contest import Scored
+from lineage_audit.scanning.fingerprinting import Entry
 
 # Beyond this, identical train clips are listed once for the whole report, not under every finding.
 IDENTICAL_LISTED = 100
@@ -170,8 +171,18 @@ def _to_each(key: str, items: list[_Weighed], comparison: Comparison) -> Iterato
         verified=best.chance == 0,
         camera=told.seen.camera,
     )
-    for split, entry in islice(comparison.sources[key], IDENTICAL_LISTED):
+    for split, entry in _listed(comparison.sources[key]):
         yield replace(link, train=entry.clip, train_split=split, train_camera=entry.camera)
+
+
+def _listed(sources: list[tuple[str, Entry]]) -> Iterator[tuple[str, Entry]]:
+    """A small group in a split is listed whole. Of a large one, two: one may be the test clip itself."""
+    start = 0
+    while start < len(sources):
+        split = sources[start][0]
+        stop = bisect_left(sources, True, start, key=lambda source: source[0] != split)
+        yield from sources[start : stop if stop - start <= IDENTICAL_LISTED else start + 2]
+        start = stop
 
 
 def _description_rank(item: _Weighed) -> int:

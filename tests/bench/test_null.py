@@ -49,6 +49,12 @@ def test_certain_matches_among_independent_clips_void_the_guarantee():
     assert null.p_value(1e9) > 0.01
 
 
+def test_one_mislabelled_clip_does_not_switch_detection_off():
+    null = Null([*range(299), math.inf])
+    assert null.p_value(299) > 0.01 > null.p_value(320) > 1 / 300
+    assert "1 of the 300" in null.shortfall(0.01)
+
+
 def calibration():
     null = [{"exact": 1.0, "frame": (n + 1) / 400, "temporal": (400 - n) / 4e6} for n in range(400)]
     development = Development(1000, ["exact", "frame", "temporal"], null, ["f1"], ["ab"])
