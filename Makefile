@@ -1,7 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint
+.PHONY: demo test lint
+
+# The demo split leaks, so the scan's exit status is 1.
+demo: .venv/.tool
+	rm -rf demo
+	$(BIN)/lineage-audit simulate demo --train 60 --independent 40 --nearby 5 --exact 2 --rerenders 3 \
+		--kinds recompressed,recoloured,background,rotated_zoomed,tilted --no-development
+	$(BIN)/lineage-audit scan demo/train demo/test --out demo/report || test $$? -eq 1
 
 test: .venv/.dev
 	$(BIN)/pytest -n 2

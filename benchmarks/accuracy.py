@@ -16,7 +16,7 @@ from lineage_audit import Report, scan
 from lineage_audit.tables import Row, read_table
 
 
-def tally(report: Report, truth: Iterable[Row]) -> dict[str, str]:
+def tally(report: Report, truth: Iterable[Row]) -> dict[str, tuple[int, int]]:
     """By kind: leaks flagged and traced to their source, or other clips flagged, out of how many."""
     findings = {finding.test: finding for finding in report.clips}
     kinds = defaultdict(list)
@@ -25,7 +25,7 @@ def tally(report: Report, truth: Iterable[Row]) -> dict[str, str]:
         flagged = bool(finding and finding.flagged)
         leaks = row["relationship"] in ("exact", "copy", "rerender")
         kinds[row["kind"]].append(flagged and (not leaks or finding.train in row["source"].split("|")))
-    return {kind: f"{sum(hits)}/{len(hits)}" for kind, hits in sorted(kinds.items())}
+    return {kind: (sum(hits), len(hits)) for kind, hits in sorted(kinds.items())}
 
 
 @click.command()
@@ -42,7 +42,10 @@ def main(split: Path, rates: list[float]) -> None:
             parts[name] = [row for row, half in zip(truth, in_half, strict=True) if half == wanted]
     for rate in rates:
         for name, rows in parts.items():
-            print(f"{rate:g} {name}:", *(f"{k} {n}," for k, n in tally(report.at_rate(rate), rows).items()))
+            print(
+                f"{rate:g} {name}:",
+                *(f"{k} {a}/{b}," for k, (a, b) in tally(report.at_rate(rate), rows).items()),
+            )
 
 
 if __name__ == "__main__":

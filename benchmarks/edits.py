@@ -42,7 +42,7 @@ def read(clip: Clip) -> Video:
 
 def write(video: Video, path: Path) -> None:
     height, width = (side // 2 * 2 for side in video.frames.shape[1:3])
-    with av.open(str(path), "w") as container:
+    with path.open("wb") as file, av.open(file, "w", "mp4") as container:
         options = {"crf": str(video.crf), "preset": "veryfast", "threads": "1"}
         stream = container.add_stream("libx264", Fraction(video.rate).limit_denominator(1001), options)
         stream.height, stream.width = height, width

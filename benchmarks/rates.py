@@ -17,7 +17,7 @@ RATES = (0.01, 0.001)
 @click.argument("work", type=Path)
 @click.option("--world", "worlds", multiple=True, default=list(WORLDS))
 @click.option("--train", "sizes", multiple=True, default=[100, 1000, 10000])
-@click.option("--independent", default=3000)
+@click.option("--independent", default=2000)
 @click.option("--workers", type=int)
 def main(work: Path, worlds: list[str], sizes: list[int], independent: int, workers: int | None) -> None:
     for world in worlds:

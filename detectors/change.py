@@ -32,6 +32,16 @@ def soften(differences: Floats, noise: float) -> Floats:
     return np.divide(differences, np.sqrt(scale, out=scale), out=scale)
 
 
+def calmed(maps: Floats, noise: float) -> Floats:
+    """Hold still the cells that vary by no more than `noise`. They are many, and would drown a small motion."""
+    mean = maps.mean(axis=0)
+    swings = maps - mean
+    power = np.square(np.einsum("ijk,ijk->jk", swings, swings) / np.float32(len(maps)))
+    swings *= power / (power + np.float32(noise**4))
+    swings += mean
+    return swings
+
+
 def gaussian_weights(centres: NDArray, size: int, sigma: NDArray | float) -> Floats:
     """(..., size) weights that read a row of `size` cells at each centre. All lengths are in cells."""
     weights = np.exp(-0.5 * ((np.arange(size) + 0.5 - centres[..., None]) / sigma) ** 2)

@@ -6,7 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, by_part, detail, dots, looks_of, segment_means, soften, strength, unit
+from detectors.change import (
+    Floats,
+    by_part,
+    calmed,
+    detail,
+    dots,
+    looks_of,
+    segment_means,
+    soften,
+    strength,
+    unit,
+)
 from detectors.fingerprint import Fingerprint, remembered
 from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Match, Relationship, spread
 
@@ -35,7 +46,7 @@ def _directions(changes: Floats) -> Floats:
 @remembered
 def _steps(view: Fingerprint) -> Floats:
     """(steps, 256)"""
-    return _directions(view.steps(view.edge_strength()))
+    return _directions(view.steps(calmed(view.edge_strength(), CELL_NOISE)))
 
 
 @remembered

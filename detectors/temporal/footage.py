@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, detail, dots, flat, soften, strength, unit
-from detectors.fingerprint import Fingerprint
+from detectors.change import Floats, calmed, detail, dots, flat, soften, strength, unit
+from detectors.fingerprint import Fingerprint, remembered
 from detectors.interface import LEAKS, WINDOW_SECONDS, Candidate, Match, Relationship
 from detectors.temporal import keys
 from detectors.temporal.geometry import Crop, oriented
@@ -40,6 +40,8 @@ COPY_CHANGE = 0.85
 # A verified copy holds at least this much, as `_richness` counts. Two colliding discs hold less.
 RICH = 60
 SHORTEST_SECONDS = 0.45
+# The standard deviation of a cell that only flips between two grey levels.
+ROUNDING_NOISE = 0.7
 
 
 def verify(test: Fingerprint, candidate: Candidate) -> Match | None:
@@ -47,8 +49,8 @@ def verify(test: Fingerprint, candidate: Candidate) -> Match | None:
     if min(len(test.times), len(train.times)) < 2:
         return None
     orientation, crop = keys.geometry_of(candidate.test_variant, candidate.train_variant)
-    ours = np.ascontiguousarray(oriented(test.grey, orientation), np.float32)
-    theirs = train.grey.astype(np.float32)
+    ours = np.ascontiguousarray(oriented(_maps(test), orientation))
+    theirs = _maps(train)
 
     pair = ours[_key_frames(test, candidate.test_time)], theirs[_key_frames(train, candidate.train_time)]
     if not test.is_bare:
@@ -72,6 +74,11 @@ def verify(test: Fingerprint, candidate: Candidate) -> Match | None:
     if sum(title.train_span[1] - title.train_span[0] for title in titles) > 0.8 * train.duration:
         return titles[0]
     return replace(titles[0], relationship="independent", verified=False)
+
+
+@remembered
+def _maps(view: Fingerprint) -> Floats:
+    return calmed(view.grey.astype(np.float32), ROUNDING_NOISE)
 
 
 def _fit(

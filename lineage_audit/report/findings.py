@@ -66,7 +66,7 @@ class Finding:
     train_span: Span | None
     verified: bool
     matches: tuple[Link, ...]
-    """Every train clip that it is flagged for, strongest first."""
+    """Every train clip that it is flagged for: exact, then copies, then rerenders, each strongest first."""
     others: tuple[Link, ...]
     """The closest of those that it is not flagged for."""
     decision: Decision | None = None
@@ -81,7 +81,9 @@ class Finding:
         dismissed = [link for link in links if link.decision == "dismissed"]
         links = [link for link in links if link.decision != "dismissed"]
         leaks = [link for link in links if link.relationship in LEAKS]
-        matches = [link for link in leaks if link.is_flagged(rate)]
+        # The footage that a clip was cut from says more than another rendering of it does.
+        flagged = (link for link in leaks if link.is_flagged(rate))
+        matches = sorted(flagged, key=lambda link: LEAKS.index(link.relationship))
         others = [link for link in leaks if not link.is_flagged(rate)][:OTHERS_KEPT]
         for kind in ("nearby", "same-scene"):
             others += [link for link in links if link.relationship == kind][:1]

@@ -29,7 +29,7 @@ class Side:
     """Changes if any clip is added, removed, renamed or altered."""
     held_out: bool
     identical: list[list[str]] = field(default_factory=list)
-    """Groups of clips that hold the same bytes. A finding lists only the first hundred of a group."""
+    """Groups of clips that hold the same bytes. A finding lists only the first two of a group."""
 
 
 @dataclass(frozen=True)

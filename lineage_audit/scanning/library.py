@@ -9,8 +9,8 @@ from detectors.fingerprint import Fingerprint
 from lineage_audit.scanning.packing import unpack
 from lineage_audit.scanning.store import MissingValueError, Store
 
-# With what detectors derive from them, samples take about 2 KB each.
-SAMPLES_KEPT = 100_000
+# With what detectors derive from them, samples take about 3 KB each.
+SAMPLES_KEPT = 80_000
 
 
 class _Recent:

@@ -40,6 +40,19 @@ def test_a_source_that_is_in_train_in_many_styles_is_found(tmp_path):
     assert {link.train for link in finding.matches} == {f"style-{scene}.mp4" for scene in range(8)}
 
 
+def test_many_identical_clips_make_a_report_of_linear_size(tmp_path):
+    content = save(tmp_path / "clip.mp4", footage(0, frames=12)).read_bytes()
+    for side in ("train", "test"):
+        (tmp_path / side).mkdir()
+        for number in range(150):
+            (tmp_path / side / f"{number}.mp4").write_bytes(content)
+    report = scan(tmp_path / "train", tmp_path / "test", out=tmp_path / "out")
+    assert [(finding.relationship, len(finding.matches)) for finding in report.flagged] == [
+        ("exact", 2)
+    ] * 150
+    assert len((tmp_path / "out/drop-train.txt").read_text().split()) == 150
+
+
 def test_resemblance_does_not_chain(tmp_path):
     first, second = footage(1), footage(2)
     save(tmp_path / "test/a.mp4", first)

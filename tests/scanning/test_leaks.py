@@ -1,6 +1,7 @@
 """One scan of many kinds of test clip, each of which is then checked."""
 
 import shutil
+from fractions import Fraction
 
 import av
 import cv2
@@ -23,6 +24,13 @@ CODECS = {
     "mpeg4.avi": "mpeg4",
     "gif.gif": "gif",
 }
+
+
+AWKWARD = ["tagged", "wide-pixels", "growing", "a: [1] 映像 \udcff"]
+
+
+def widen(stream):
+    stream.codec_context.sample_aspect_ratio = Fraction(2)
 
 
 def source(event):
@@ -94,6 +102,13 @@ def write_copies(train, test):
     for name, codec in CODECS.items():
         write_video(test / name, source(14)[::2], codec)
     write_video(test / "ten-bit.mp4", source(14)[::2], pixels="yuv420p10le")
+    turned = np.ascontiguousarray(np.rot90(source(14), -1, (1, 2)))
+    write_video(test / "tagged.mp4", turned, prepare=lambda stream: stream.set_display_rotation(90))
+    write_video(test / "wide-pixels.mp4", source(14)[:, :, ::2].copy(), prepare=widen)
+    halves = source(14)[:36], source(14)[36:].repeat(2, axis=1).repeat(2, axis=2)
+    parts = [write_video(test.parent / f"{n}.ts", half).read_bytes() for n, half in enumerate(halves)]
+    (test / "growing.ts").write_bytes(b"".join(parts))
+    save(test / "a: [1] 映像 \udcff.MP4", source(14), crf=26)
     kept = np.sort(np.random.default_rng(0).choice(72, 45, replace=False))
     write_video(test / "uneven-and-late.mkv", source(14)[kept], times=(5000 + kept * 1000 // RATE).tolist())
 
@@ -143,7 +158,9 @@ def test_an_edited_copy_is_traced(found, edit):
     assert traced(found[edit]) in [(True, kind, f"{EDITS.index(edit)}.mp4") for kind in kinds]
 
 
-@pytest.mark.parametrize("clip", ["hevc", "vp9", "av1", "mpeg4", "gif", "ten-bit", "uneven-and-late"])
+@pytest.mark.parametrize(
+    "clip", ["hevc", "vp9", "av1", "mpeg4", "gif", "ten-bit", "uneven-and-late", *AWKWARD]
+)
 def test_a_copy_in_another_format_is_traced_end_to_end(found, clip):
     assert traced(found[clip]) == (True, "copy", "14.mp4")
     assert found[clip].train_span == pytest.approx((0, 3), abs=0.3)
