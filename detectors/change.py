@@ -33,7 +33,7 @@ def soften(differences: Floats, noise: float) -> Floats:
 
 
 def calmed(maps: Floats, noise: float) -> Floats:
-    """Hold still the cells that vary by no more than `noise`. They are many, and would drown a small motion."""
+    """Hold still the cells that vary only by `noise`. They are many, and would drown a small motion."""
     mean = maps.mean(axis=0)
     swings = maps - mean
     power = np.square(np.einsum("ijk,ijk->jk", swings, swings) / np.float32(len(maps)))

@@ -14,7 +14,7 @@ Relationship = Literal["exact", "copy", "rerender", "nearby", "same-scene", "ind
 LEAKS: tuple[Relationship, ...] = ("exact", "copy", "rerender")
 Span = tuple[float, float]
 
-# Test views are searched in windows of this length, so that hours cost no more per second than moments.
+# Views are searched in windows of this length, so that hours cost no more per second than moments.
 WINDOW_SECONDS = 30
 
 
@@ -69,7 +69,7 @@ class Detector(Protocol):
     """The agreement above which two train views are versions of one event, and not each other's rivals."""
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
-        """By index. Empty where the detector has nothing to say of this view."""
+        """Of one window, by index. Empty where the detector has nothing to say of it."""
 
     def queries(self, test: Fingerprint) -> dict[str, Keys]: ...
 

@@ -91,9 +91,7 @@ class MotionField:
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         if train.is_still:
             return {}
-        wholes = [_whole_key(window) for window in train.windows(WINDOW_SECONDS)]
-        whole = Keys(*(np.concatenate(arrays) for arrays in zip(*wholes, strict=True)))
-        return {"whole": whole, "moments": _moment_keys(train, per_second=2, least=2)}
+        return {"whole": _whole_key(train), "moments": _moment_keys(train, per_second=2, least=2)}
 
     def queries(self, test: Fingerprint) -> dict[str, Keys]:
         if test.is_still:

@@ -44,14 +44,11 @@ class Rhythm:
     same_event = 0.85
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
-        windows = [self.queries(window) for window in train.windows(WINDOW_SECONDS)]
-        wholes = [keys["whole"] for keys in windows if keys]
-        return {"whole": Keys(*map(np.concatenate, zip(*wholes, strict=True)))} if wholes else {}
-
-    def queries(self, test: Fingerprint) -> dict[str, Keys]:
-        if test.is_still or test.is_bare or len(test.times) < FEWEST_SAMPLES:
+        if train.is_still or train.is_bare or len(train.times) < FEWEST_SAMPLES:
             return {}
-        return {"whole": Keys.whole(_beats(test, KEY_LENGTH)[None], test)}
+        return {"whole": Keys.whole(_beats(train, KEY_LENGTH)[None], train)}
+
+    queries = keys
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         return [_compare(test, candidate) for candidate in candidates]

@@ -152,7 +152,10 @@ def _judge(
     if agreement >= COPY and long_enough and (look >= SAME_LOOK or agreement >= 0.8):
         repainted = look < UNRELATED_LOOK or (look < COPY_LOOK and agreement < COPY_CHANGE and not reframed)
         relationship = "nearby" if have_parted(test, aligned) else "rerender" if repainted else "copy"
-    rich = (chance < 0.7 or agreement > 0.98) and scene > 0.15 and _richness(unit(a, STEP_NOISE)) >= RICH
+    # Repeating motion, and a few tracked objects, leave so little free that separate events can coincide.
+    repeats = chance >= 0.7 and agreement < 0.98
+    few_objects = any(len(view.extras["radii"][0]) < 3 for view in (test, train) if "radii" in view.extras)
+    rich = scene > 0.3 and not (repeats or few_objects) and _richness(unit(a, STEP_NOISE)) >= RICH
     return Match(
         relationship,
         strength=float(strength(agreement, active)),

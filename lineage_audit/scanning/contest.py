@@ -61,9 +61,8 @@ class Contest:
         self.ranked: list[_Entrant] = []
         self.unmatched = 0
 
-    def run(self, hits: list[Hit]) -> tuple[list[Scored], list[float]]:
+    def run(self, waiting: Iterator[Hit]) -> tuple[list[Scored], list[float]]:
         """The matches worth keeping, and the gaps between runners-up, each times its rank."""
-        waiting = iter(hits)
         self._enter(waiting, self.detector.shortlist)
         if not self.ranked:
             return [], []

@@ -9,8 +9,7 @@ from detectors.fingerprint import Fingerprint
 from lineage_audit.scanning.packing import unpack
 from lineage_audit.scanning.store import MissingValueError, Store
 
-# With what detectors derive from them, samples take about 3 KB each.
-SAMPLES_KEPT = 80_000
+BYTES_KEPT = 400 << 20
 
 
 class _Recent:
@@ -18,7 +17,7 @@ class _Recent:
 
     def __init__(self) -> None:
         self.kept: OrderedDict[str, Fingerprint] = OrderedDict()
-        self.samples = 0
+        self.bytes = 0
 
 
 _recent = _Recent()
@@ -43,9 +42,14 @@ class Library:
     def __getitem__(self, key: str) -> Fingerprint:
         kept = _recent.kept
         if (fingerprint := kept.pop(key, None)) is None:
-            while _recent.samples > SAMPLES_KEPT:
-                _recent.samples -= len(kept.popitem(last=False)[1].times)
+            while _recent.bytes > BYTES_KEPT and len(kept) > 2:
+                _recent.bytes -= _weight(kept.popitem(last=False)[1])
             fingerprint = unpack(self.packed(key))
-            _recent.samples += len(fingerprint.times)
+            _recent.bytes += _weight(fingerprint)
         kept[key] = fingerprint
         return fingerprint
+
+
+def _weight(fingerprint: Fingerprint) -> int:
+    """With what detectors derive from it. From a long view they derive only in parts, which are not kept."""
+    return 2 * fingerprint.grey.nbytes + 3000 * min(len(fingerprint.times), 2000)

@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Mapping, Sequence, Set
 from functools import cache
-from itertools import zip_longest
 from pathlib import Path
+
+import numpy as np
 
 import detectors
 from lineage_audit.scanning import retrieval, verification
-from lineage_audit.scanning.contest import Hit
 from lineage_audit.scanning.session import Session
 from lineage_audit.scanning.store import key_of
 from lineage_audit.scanning.verification import Evidence
@@ -16,7 +16,7 @@ from lineage_audit.scanning.verification import Evidence
 # Fixed sizes, so that results do not depend on the number of workers.
 SHARD_VIEWS = 10_000
 ROUND_VIEWS = 10_000
-VERIFY_VIEWS = 64
+VERIFY_VIEWS = 32
 
 
 def gather_evidence(
@@ -66,25 +66,18 @@ def _retrieve(
 def _verifications(
     files: list[Path], train: list[str], tests: list[str], hits: retrieval.Hits, own: Mapping[str, Set[str]]
 ) -> list[verification.Verification]:
-    lists: dict[str, dict[tuple[int, str], list[list]]] = {test: {} for test in tests}
+    rankings: dict[str, verification.Rankings] = {test: {} for test in tests}
     for query in sorted(hits):
-        lists[query.test].setdefault((query.window, query.detector), []).append(hits[query].tolist())
-
-    def interleaved(rankings: list[list], barred: Set[str]) -> list[Hit]:
-        best: dict[str, Hit] = {}
-        for hit in (hit for rank in zip_longest(*rankings) for hit in rank if hit):
-            if (key := train[hit[0]]) not in barred and key not in best:
-                best[key] = Hit(key, *hit[2:])
-        return list(best.values())
-
-    ranked = [
-        (test, {contest: interleaved(rankings, own[test]) for contest, rankings in found.items()})
-        for test, found in lists.items()
-    ]
-    return [
-        verification.Verification(files, dict(ranked[start : start + VERIFY_VIEWS]))
-        for start in range(0, len(ranked), VERIFY_VIEWS)
-    ]
+        rankings[query.test].setdefault((query.window, query.detector), []).append(hits[query])
+    tasks = []
+    for start in range(0, len(tests), VERIFY_VIEWS):
+        batch = {test: rankings[test] for test in tests[start : start + VERIFY_VIEWS]}
+        found = [
+            ranking["train"] for of_test in batch.values() for lists in of_test.values() for ranking in lists
+        ]
+        keys = {position: train[position] for position in np.unique(np.concatenate([[0], *found])).tolist()}
+        tasks.append(verification.Verification(files, batch, keys, {test: own[test] for test in batch}))
+    return tasks
 
 
 @cache

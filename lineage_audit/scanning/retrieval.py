@@ -1,12 +1,14 @@
 """Second stage: for each window of each test view, a short list of train views worth verifying."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from detectors.fingerprint import Fingerprint
 from detectors.interface import WINDOW_SECONDS, Keys
 from detectors.registry import DETECTORS
 from lineage_audit.scanning.library import Library
@@ -18,7 +20,7 @@ FLAT_KEYS_PER_VIEW = 16
 PROBES = 6
 # An index takes train views until it holds this many numbers (256 MB), is searched, and is dropped.
 INDEX_NUMBERS = 64_000_000
-QUERY_VIEWS = 256
+QUERY_WINDOWS = 256
 # Enough to see past a source that is in train many times.
 DEEPEST = 128
 # Votes are similarities to this power: one close match outweighs many loose ones, yet all count.
@@ -67,34 +69,45 @@ def search(task: Search) -> Hits:
     hits: Hits = {}
     with Library.open(task.files) as library:
         for indexes in _indexes(task, library):
-            for start in range(0, len(task.test), QUERY_VIEWS):
-                merge(hits, _ask(indexes, task.test[start : start + QUERY_VIEWS], task.detectors, library))
+            windows = _test_windows(task, library)
+            while batch := list(islice(windows, QUERY_WINDOWS)):
+                merge(hits, _ask(indexes, batch, task.detectors))
+            indexes.clear()
     return hits
 
 
 def _indexes(task: Search, library: Library) -> Iterator[dict[tuple[str, str], "_Index"]]:
-    gathered: dict[tuple[str, str], dict[int, Keys]] = {}
+    gathered: dict[tuple[str, str], list[tuple[int, Keys]]] = {}
     numbers = 0
     for position, key in enumerate(task.train, task.first):
-        for detector in task.detectors:
-            for name, keys in DETECTORS[detector].keys(library[key]).items():
-                gathered.setdefault((detector, name), {})[position] = keys
-                numbers += keys.vectors.size
-        if numbers > INDEX_NUMBERS or key == task.train[-1]:
-            yield {name: _Index(gathered.pop(name)) for name in list(gathered)}
-            numbers = 0
+        for window in library[key].windows(WINDOW_SECONDS):
+            if numbers > INDEX_NUMBERS:
+                yield {name: _Index(gathered.pop(name)) for name in list(gathered)}
+                numbers = 0
+            for detector in task.detectors:
+                for name, keys in DETECTORS[detector].keys(window).items():
+                    gathered.setdefault((detector, name), []).append((position, keys))
+                    numbers += keys.vectors.size
+    yield {name: _Index(gathered.pop(name)) for name in list(gathered)}
+
+
+def _test_windows(task: Search, library: Library) -> Iterator[tuple[str, int, Fingerprint]]:
+    for test in task.test:
+        for number, window in enumerate(library[test].windows(WINDOW_SECONDS)):
+            yield test, number, window
 
 
 def _ask(
-    indexes: dict[tuple[str, str], "_Index"], tests: Sequence[str], detectors: Sequence[str], library: Library
+    indexes: dict[tuple[str, str], "_Index"],
+    windows: list[tuple[str, int, Fingerprint]],
+    detectors: Sequence[str],
 ) -> Hits:
     asked: dict[tuple[str, str], dict[Query, Keys]] = {name: {} for name in indexes}
-    for test in tests:
-        for number, window in enumerate(library[test].windows(WINDOW_SECONDS)):
-            for detector in detectors:
-                for name, keys in DETECTORS[detector].queries(window).items():
-                    if (detector, name) in asked:
-                        asked[detector, name][Query(test, number, detector, name)] = keys
+    for test, number, window in windows:
+        for detector in detectors:
+            for name, keys in DETECTORS[detector].queries(window).items():
+                if (detector, name) in asked:
+                    asked[detector, name][Query(test, number, detector, name)] = keys
     hits: Hits = {}
     for (detector, name), queries in asked.items():
         if queries:
@@ -129,10 +142,13 @@ class _Rows(NamedTuple):
 
 
 class _Index:
-    def __init__(self, keys: dict[int, Keys]) -> None:
-        rows = _Rows.of(list(keys.values()))
-        self._index = faiss_index(rows.vectors, max(FLAT_KEYS, FLAT_KEYS_PER_VIEW * len(keys)))
-        self._train = np.array(list(keys))[rows.owners]
+    def __init__(self, keys: list[tuple[int, Keys]]) -> None:
+        """Takes the keys of each window, with its view's position in train, and empties the list."""
+        rows = _Rows.of([of_window for _, of_window in keys])
+        positions = np.array([position for position, _ in keys])
+        keys.clear()
+        self._index = faiss_index(rows.vectors, max(FLAT_KEYS, FLAT_KEYS_PER_VIEW * len(positions)))
+        self._train = positions[rows.owners]
         self._times, self._variants = rows.times, rows.variants
 
     def search(self, queries: Sequence[Keys], neighbours: int) -> list[NDArray]:

@@ -1,12 +1,15 @@
 """Repeats, chains, long clips, several cameras and recorded states."""
 
+from dataclasses import replace
+
+import av
 import h5py
 import numpy as np
 import pytest
 
 from benchmarks.footage import RATE, footage
 from lineage_audit import scan
-from lineage_audit.simulate import Billiards, draw_look, encode, render
+from lineage_audit.simulate import Billiards, Collision, draw_look, encode, render
 from tests.scanning.clips import by_clip, save
 
 
@@ -68,6 +71,10 @@ def test_a_moment_is_found_in_a_long_clip_on_either_side(tmp_path):
     save(tmp_path / "short/a.mp4", shots[25][RATE : 3 * RATE])
     (inside,) = scan(tmp_path / "long", tmp_path / "short").flagged
     (around,) = scan(tmp_path / "short", tmp_path / "long").flagged
+    with av.open(str(tmp_path / "long/a.mp4")) as container:
+        np.save(tmp_path / "a.npy", [frame.to_ndarray(format="rgb24") for frame in container.decode()])
+    (same,) = scan(tmp_path / "long", tmp_path / "a.npy").flagged
+    assert (same.relationship, same.train_span) == ("exact", pytest.approx((0, 150), abs=0.1))
     assert inside.train_span == pytest.approx((126, 128), abs=0.2)
     assert around.test_span == pytest.approx((126, 128), abs=0.2)
 
@@ -86,6 +93,19 @@ def test_a_simulated_event_is_traced_from_a_turned_camera(tmp_path):
             )
     (finding,) = scan(tmp_path / "train", tmp_path / "test").flagged
     assert (finding.test, finding.train, finding.relationship) == ("3.mp4", "3.mp4", "rerender")
+
+
+def test_collisions_that_nearly_coincide_are_never_a_verified_copy(tmp_path):
+    rng = np.random.default_rng(0)
+    event, look = Collision().draw(rng), draw_look(rng, "background")
+    shifted = replace(
+        event, positions=event.positions + 0.002 * event.velocities / np.abs(event.velocities).max()
+    )
+    for side, shown in (("train", event), ("test", shifted)):
+        (tmp_path / side).mkdir()
+        encode(render(shown, look, size=128), tmp_path / side / "a.mp4", 18)
+    (finding,) = scan(tmp_path / "train", tmp_path / "test").clips
+    assert (finding.train, finding.verified) == ("a.mp4", False)
 
 
 def episodes(path, demos):
