@@ -123,9 +123,7 @@ def run_world(settings: simulate.Settings, distractors: int) -> None:
     threshold = np.quantile([row[0] for row in rows.pop("independent")], 1 - RATE, method="higher")
     nearby = np.mean([row[0] > threshold for row in rows.pop("nearby")])
     print(f"\n{settings.world}: threshold {threshold:.1f} nats; nearby clips above it {nearby:.2f}")
-    print(
-        f"| Kind | Recall | Median evidence | Median error, px | Within 1 px | Listed of {len(trains) + distractors:,} |"
-    )
+    print(f"| Kind | Recall | Evidence | Error, px | Within 1 px | Listed of {len(trains) + distractors:,} |")
     for kind in settings.kinds:
         table = np.array(rows[kind], float)
         best, traced, retrieved, misses = *table.T[:3], table[:, 3:]
@@ -145,10 +143,9 @@ def main() -> None:
 @main.result_callback()
 def print_costs(_: None) -> None:
     decode = seconds["decode"] / calls["decode"]
-    for name, total in seconds.items():
-        print(
-            f"{name}: {1000 * total / calls[name]:.2f} ms a call, {total / calls[name] / decode:.2f} × decoding"
-        )
+    for name in seconds:
+        each = seconds[name] / calls[name]
+        print(f"{name}: {1000 * each:.2f} ms a call, {each / decode:.2f} × decoding")
 
 
 @main.command()
