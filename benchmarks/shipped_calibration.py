@@ -34,8 +34,10 @@ SEED = 7001
 CLIPS = 300
 # The tail is fitted to this share of a domain's clips, those with the longest leads.
 TAIL = 0.05
-# Detectors that almost never fire by chance get these, rather than a scale near zero.
-LEAST = {"frame": 0.15, "temporal": 0.09, "motion.rhythm": 0.12, "states": 0.2, "states.actions": 0.2}
+# No fit may go below these. Most detectors here fire by chance too seldom for a few hundred clips to show
+# their tail, and that of tracks lengthens with train: this is its scale among 1,000 collisions.
+LEAST = {"frame": 0.15, "temporal": 0.09, "motion.rhythm": 0.13, "motion.tracks": 0.045}
+LEAST |= {"states": 0.2, "states.actions": 0.2}
 OF_SIMULATIONS = ("motion.tracks", "states", "states.actions")
 
 

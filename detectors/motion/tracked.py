@@ -21,7 +21,7 @@ def _tracks(view: Fingerprint) -> tracks.Tracks:
 
 class TrackedMotion:
     name = "motion.tracks"
-    share = 1.2
+    share = 2.0
     neighbours = {"paths": 64}  # noqa: RUF012
     shortlist = 24
     same_event = 0.85
