@@ -37,8 +37,9 @@ TAIL = 0.05
 # No fit may go below these. Most detectors here fire by chance too seldom for a few hundred clips to show
 # their tail, and that of tracks lengthens with train: this is its scale among 1,000 collisions.
 LEAST = {"frame": 0.15, "temporal": 0.09, "motion.rhythm": 0.13, "motion.tracks": 0.045}
-LEAST |= {"states": 0.2, "states.actions": 0.2}
-OF_SIMULATIONS = ("motion.tracks", "states", "states.actions")
+# Other footage may be harder than this, so each fit is widened.
+MARGIN = 1.2
+OF_SIMULATIONS = ("motion.tracks", "states")
 
 
 def real(split: Path) -> Dataset:
@@ -63,7 +64,7 @@ def simulated(folder: Path, world: str) -> Dataset:
         settings = Settings(world, SEED, train=CLIPS, exact=0, rerenders=0, nearby=0, independent=0)
         write_split(folder, settings, development=False)
     dataset, states = open_dataset(folder / "train"), read_states(folder)
-    tables = {clip.id: states[f"train/{clip.id}"].positions for clip in dataset.clips}
+    tables = {clip.id: states[f"train/{clip.id}"].event.positions for clip in dataset.clips}
     clips = [
         replace(c, states=partial(np.reshape, tables[c.id], (len(tables[c.id]), -1))) for c in dataset.clips
     ]
@@ -100,14 +101,11 @@ def main(split: Path, work: Path) -> None:
     for domain, fit in fits.items():
         print(domain, fit)
     # Pictures of a few discs are alike far more often than footage is. A scan sees that, and adapts.
-    scales = {
-        name: max(
-            LEAST.get(name, 0),
-            *(fits[d].get(name, 0) for d in (worlds if name in OF_SIMULATIONS else filmed)),
-        )
-        for name in DETECTORS
-        if name != "exact"
-    }
+    scales = {}
+    for name in DETECTORS.keys() - {"exact"}:
+        widest = max(fits[domain].get(name, 0) for domain in (worlds if name in OF_SIMULATIONS else filmed))
+        scales[name] = max(LEAST.get(name, 0), round(MARGIN * widest, 3))
+    scales = dict(sorted((scales | {"states.actions": scales["states"]}).items()))
     counts = len(filmed["real"].clips), CLIPS * (len(fits) - 1)
     basis = "{:,} real and {:,} generated clips of separate events".format(*counts)
     Calibration(scales, basis).save(Path(calibration.__file__).with_name("shipped.json"))
