@@ -8,13 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-DAMPING = 0.5
-TIME_STEP = 0.4
-NOISE = 0.02
-HIDDEN = (4.0, 6.0)
-START = (1.0, 3.0)
-ACTIONS = (-1, 0, 1)
-ACTION_ODDS = (0.2, 0.25, 0.55)
+from lineage_audit.simulate.corridor import DAMPING, HIDDEN, STEP, episode
+
 STEPS = 30
 
 
@@ -45,25 +40,13 @@ class Predictor(NamedTuple):
         return np.array(positions)
 
 
-# Without noise a displacement is TIME_STEP × velocity, so the true dynamics are a predictor too.
-TRUE_DYNAMICS = Predictor(DAMPING, TIME_STEP)
+# Without noise a displacement is STEP × velocity, so the true dynamics are a predictor too.
+TRUE_DYNAMICS = Predictor(DAMPING, STEP)
 
 
 def run_episodes(seeds: Iterable[int]) -> Episodes:
-    x, actions = zip(*(_episode(np.random.default_rng(seed)) for seed in seeds), strict=True)
-    return Episodes(np.array(x), np.array(actions))
-
-
-def _episode(rng: np.random.Generator) -> tuple[list[float], list[int]]:
-    x, velocity = rng.uniform(*START), 0.0
-    positions, actions = [], []
-    for _ in range(STEPS):
-        action = rng.choice(ACTIONS, p=ACTION_ODDS)
-        positions.append(x)
-        actions.append(action)
-        velocity = DAMPING * velocity + action
-        x += TIME_STEP * velocity + rng.normal(0, NOISE)
-    return positions, actions
+    runs = [episode(np.random.default_rng(seed), STEPS) for seed in seeds]
+    return Episodes(np.array([run.x for run in runs]), np.array([run.a for run in runs]))
 
 
 def visible_transitions(episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:

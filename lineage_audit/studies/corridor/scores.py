@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineage_audit.studies.corridor.model import TIME_STEP, Episodes, Predictor, visible_transitions
+from lineage_audit.simulate.corridor import STEP
+from lineage_audit.studies.corridor.model import Episodes, Predictor, visible_transitions
 
 HORIZON = 20
 COUNTERFACTUAL_X = 3.0
@@ -33,7 +34,7 @@ def rollouts(predictor: Predictor, episodes: Episodes) -> np.ndarray:
 
 def counterfactual(predictor: Predictor) -> np.ndarray:
     """(branch, step): positions while the action is held at +1, and at -1."""
-    previous = COUNTERFACTUAL_X - TIME_STEP * COUNTERFACTUAL_VELOCITY
+    previous = COUNTERFACTUAL_X - STEP * COUNTERFACTUAL_VELOCITY
     held = [[action] * COUNTERFACTUAL_STEPS for action in (1, -1)]
     return np.array([predictor.roll_out(previous, COUNTERFACTUAL_X, actions) for actions in held])
 
