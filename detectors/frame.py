@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from detectors.change import Floats, dots, flat, unit
-from detectors.fingerprint import ENCODING_NOISE, Fingerprint, remembered
+from detectors.change import Floats, dots, flat, looks_of, unit
+from detectors.fingerprint import ENCODING_NOISE, MAP_SIDE, Fingerprint, remembered
 from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Match, Relationship, spread
 
 HASH_SIDE = 10
 # A frame whose cells spread over fewer grey levels than this is blank.
 BLANK = 8
-# Agreement of hash bits, from -1 to 1, above which two frames show one scene.
+# Two frames show one scene if their hash bits, and then their maps, agree this well, from -1 to 1.
 SAME_SCENE = 0.55
+SAME_LOOK = 0.5
 # The correlation of what moves in the hashed frames, above which they are the same frames.
 SAME_MOTION = 0.9
 
@@ -66,7 +67,9 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     partners = (dots(pool, pool) - 2 * frames @ pool.T).argmin(axis=1)
     residual = frames - pool[partners]
     error = float(np.sqrt(np.square(residual).mean()))
-    relationship: Relationship = "same-scene"
+    # Hashes of nearly flat pictures agree on most bits whatever they show.
+    look = dots(*(looks_of(maps.reshape(-1, MAP_SIDE, MAP_SIDE)) for maps in (frames, pool[partners]))).max()
+    relationship: Relationship = "same-scene" if look >= SAME_LOOK else "independent"
     test_span = (float(test.times[samples[0]]), float(test.times[samples[-1]]) + test.period)
     train_span = (float(train.times[partners.min()]), float(train.times[partners.max()]) + train.period)
     if np.ptp(test.grey, axis=0).max() <= ENCODING_NOISE:

@@ -9,6 +9,7 @@ from detectors.change import Floats, detail, soften, unit
 from detectors.fingerprint import Fingerprint
 from detectors.interface import Keys, spread
 from detectors.temporal.geometry import Crop, oriented, reader
+from detectors.temporal.surroundings import cuts
 
 # Coarse enough that every crop is close to one of `CROPS`.
 SIDE = 7
@@ -28,7 +29,9 @@ def train_keys(fingerprint: Fingerprint) -> Keys:
 
 
 def test_keys(fingerprint: Fingerprint) -> Keys:
-    return _keys(fingerprint, TEST_VARIANTS, per_second=1.3, least=5)
+    # A shot of one second holds a whole key for only about half of it.
+    per_second = 3.5 if len(cuts(fingerprint)) else 1.3
+    return _keys(fingerprint, TEST_VARIANTS, per_second, least=5)
 
 
 def geometry_of(test_variant: int, train_variant: int) -> tuple[int, Crop]:

@@ -12,7 +12,7 @@ LONGEST_TITLE = 0.75
 
 
 @remembered
-def _cuts(view: Fingerprint) -> NDArray:
+def cuts(view: Fingerprint) -> NDArray:
     """The times at which the picture is replaced at once, or is blank."""
     looks = looks_of(view.grey.astype(np.float32))
     change = 1 - dots(looks[1:], looks[:-1])
@@ -22,7 +22,7 @@ def _cuts(view: Fingerprint) -> NDArray:
 
 
 def _is_cut(view: Fingerprint, time: float, within: float) -> bool:
-    return bool((np.abs(_cuts(view) - time) <= within + view.spacing).any())
+    return bool((np.abs(cuts(view) - time) <= within + view.spacing).any())
 
 
 def have_parted(test: Fingerprint, aligned: Aligned) -> bool:

@@ -96,6 +96,8 @@ def write_copies(train, test):
     save(test / "re-encoded.mp4", source(0), crf=18)
     save(test / "middle.mp4", source(2)[25:61])
     save(test / "two-sources.mp4", np.concatenate([source(4)[:48], source(5)[24:]]))
+    shots = [footage(event, pan=True) for event in range(150, 154)]
+    save(test / "glimpse.mp4", np.concatenate([*shots[:2], source(7)[30:54, :, ::-1], *shots[2:]]))
     save(test / "after-the-shared-intro.mp4", dressed(footage(32), "intro"), crf=28)
     save(test / "still.mp4", footage(40, frames=1).repeat(20, axis=0), crf=20)
     save(test / "two-frames.mp4", footage(41)[[0, 9]], crf=20)
@@ -189,7 +191,8 @@ def test_a_compilation_lists_each_source(found):
 
 
 @pytest.mark.parametrize(
-    ("clip", "train"), [("still", "still"), ("two-frames", "two-frames"), ("after-the-shared-intro", "intro")]
+    ("clip", "train"),
+    [("still", "still"), ("two-frames", "two-frames"), ("after-the-shared-intro", "intro"), ("glimpse", "7")],
 )
 def test_awkward_copies_are_traced(found, clip, train):
     assert traced(found[clip]) == (True, "copy", f"{train}.mp4")
