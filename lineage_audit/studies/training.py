@@ -12,7 +12,7 @@ from lineage_audit.studies.footage import OBSERVED_FRAMES, Footage
 try:
     import torch
 except ModuleNotFoundError as error:
-    raise AuditError("this study needs torch: pip install 'lineage-audit[study]'") from error
+    raise AuditError("this study needs torch; install lineage-audit's `study` extra") from error
 
 from lineage_audit.studies.network import ConvLSTM
 

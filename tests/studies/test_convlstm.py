@@ -97,7 +97,7 @@ def test_only_the_neural_studies_need_torch(tmp_path):
         from lineage_audit.cli import main
         for arguments in (["memory", "--runs", "2"], ["convlstm"], ["exposure"]):
             result = CliRunner().invoke(main, ["study", *arguments])
-            print(result.exit_code, "lineage-audit[study]" in result.stderr)
+            print(result.exit_code, "`study` extra" in result.stderr)
     """
     ran = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert ran.stdout.splitlines() == ["0 False", "2 True", "2 True"]
