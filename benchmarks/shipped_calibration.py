@@ -36,7 +36,7 @@ CLIPS = 300
 TAIL = 0.05
 # No fit may go below these. Most detectors here fire by chance too seldom for a few hundred clips to show
 # their tail, and that of tracks lengthens with train: this is its scale among 1,000 collisions.
-LEAST = {"frame": 0.15, "temporal": 0.09, "motion.rhythm": 0.13, "motion.tracks": 0.045}
+LEAST = {"frame": 0.15, "temporal": 0.09, "motion.rhythm": 0.13, "motion.tracks": 0.05}
 # Other footage may be harder than this, so each fit is widened.
 MARGIN = 1.2
 OF_SIMULATIONS = ("motion.tracks", "states")

@@ -24,6 +24,10 @@ ELSEWHERE = 0.75
 # An entrant this many times as strong as the weakest is a version of the best even if they agree loosely.
 TOWERING = 3.0
 LOOSELY = 0.15
+# Detectors state chance for a train set of this size. In a larger one the best of it grows by a small power,
+# even while the runners-up stay too weak to show that.
+USUAL_TRAIN = 1000
+CROWDING = 0.04
 # Further down than this, a short list misses too many of the true runners-up for their gaps to be of use.
 SPACED_RUNNERS_UP = 4
 
@@ -56,10 +60,11 @@ class _Entrant:
 
 
 class Contest:
-    def __init__(self, detector: Detector, test: Fingerprint, library: Library) -> None:
+    def __init__(self, detector: Detector, test: Fingerprint, library: Library, train_views: int) -> None:
         self.detector, self.test, self.library = detector, test, library
         self.ranked: list[_Entrant] = []
         self.unmatched = 0
+        self.crowding = max(1, train_views / USUAL_TRAIN) ** CROWDING
 
     def run(self, waiting: Iterator[Hit]) -> tuple[list[Scored], list[float]]:
         """The matches worth keeping, and the gaps between runners-up, each times its rank."""
@@ -88,7 +93,11 @@ class Contest:
     def _enter(self, waiting: Iterator[Hit], count: int) -> bool:
         hits = list(islice(waiting, count))
         matches = self.detector.compare(self.test, [Candidate(self.library[h.train], *h[1:]) for h in hits])
-        pairs = [(hit.train, match) for hit, match in zip(hits, matches, strict=True) if match]
+        pairs = [
+            (hit.train, replace(match, chance=match.chance * self.crowding))
+            for hit, match in zip(hits, matches, strict=True)
+            if match
+        ]
         self.unmatched += len(hits) - len(pairs)
         for train, match in sorted(pairs, key=lambda pair: -pair[1].strength):
             for entrant in self.ranked:

@@ -76,7 +76,9 @@ def _verifications(
             ranking["train"] for of_test in batch.values() for lists in of_test.values() for ranking in lists
         ]
         keys = {position: train[position] for position in np.unique(np.concatenate([[0], *found])).tolist()}
-        tasks.append(verification.Verification(files, batch, keys, {test: own[test] for test in batch}))
+        tasks.append(
+            verification.Verification(files, batch, keys, {test: own[test] for test in batch}, len(train))
+        )
     return tasks
 
 

@@ -43,6 +43,7 @@ class Verification(NamedTuple):
     train: dict[int, str]
     """The key at each position in train that a hit names."""
     barred: dict[str, Set[str]]
+    train_views: int
 
 
 def verify(task: Verification) -> dict[str, list[Evidence]]:
@@ -52,7 +53,7 @@ def verify(task: Verification) -> dict[str, list[Evidence]]:
             windows = library[test].windows(WINDOW_SECONDS)
             for (window, name), lists in sorted(rankings.items()):
                 hits = _interleaved(lists, task.train, set(task.barred[test]))
-                found = Contest(DETECTORS[name], windows[window], library).run(hits)
+                found = Contest(DETECTORS[name], windows[window], library, task.train_views).run(hits)
                 evidence[test].append(Evidence(name, window, *found))
     return evidence
 

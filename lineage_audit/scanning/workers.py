@@ -1,6 +1,7 @@
 """Runs tasks in other processes, so that one that crashes takes nothing else with it."""
 
 import signal
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
@@ -18,6 +19,8 @@ Result = TypeVar("Result")
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1")
 # Otherwise glibc hands each large array back to the system, and the next one is paged in afresh.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+# Workers keep fingerprints on purpose, which loky would take for a leak, and restart them with a warning.
+KEEP_MEMORY["LOKY_MAX_MEMORY_LEAK_SIZE"] = str(4 << 30)
 # Also how long workers outlive a scan that was killed.
 IDLE_SECONDS = 30
 
@@ -74,6 +77,7 @@ class Workers:
             return future
 
     def _start(self) -> Executor:
+        warnings.filterwarnings("ignore", "A worker stopped while", module="loky")  # It had been idle.
         # Unlike multiprocessing, loky does not run the caller's script again in each worker.
         return loky.ProcessPoolExecutor(
             self.count,
