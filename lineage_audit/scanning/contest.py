@@ -27,7 +27,7 @@ LOOSELY = 0.15
 # Detectors state chance for a train set of this size. In a larger one the best of it grows by a small power,
 # even while the runners-up stay too weak to show that.
 USUAL_TRAIN = 1000
-CROWDING = 0.04
+CROWDING = 0.055
 # Further down than this, a short list misses too many of the true runners-up for their gaps to be of use.
 SPACED_RUNNERS_UP = 4
 

@@ -22,4 +22,4 @@ def lead_among(train_views):
 
 def test_a_match_with_no_runners_up_counts_for_less_in_a_large_train_set():
     assert lead_among(10) == lead_among(1000) == pytest.approx(math.log(2))
-    assert lead_among(10_000) == pytest.approx(math.log(2 / 1.1), abs=0.01)
+    assert lead_among(10_000) == pytest.approx(math.log(2 / 1.135), abs=0.01)
