@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detectors.change import Floats, by_part, flat, segment_means, strength, unit
+from detectors.change import Floats, by_part, dots, flat, looks_of, segment_means, strength, unit
 from detectors.fingerprint import Fingerprint, remembered
 from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Match
 
@@ -16,6 +16,7 @@ TREND = 3.0
 # Cameras of one recording start and stop together. Others are worth this much, and only as runners-up.
 UNSYNCHRONISED = 0.7
 SAME_RHYTHM = 0.6
+SAME_PICTURE = 0.85
 
 
 @remembered
@@ -69,4 +70,14 @@ def _compare(test: Fingerprint, candidate: Candidate) -> Match | None:
     together = frames <= 1 or seconds <= 1.5 * max(test.period, train.period)
     score = float(strength(agreement, length)) * (1 if together else UNSYNCHRONISED)
     leak = together and agreement >= SAME_RHYTHM and parts.min() >= agreement / 4
+    leak = leak and not _share_a_picture(test, train)
     return Match("rerender" if leak else "independent", score, 2.5, agreement, test.span, train.span)
+
+
+def _share_a_picture(test: Fingerprint, train: Fingerprint) -> bool:
+    """Two cameras never do. Views that do share an intro or a camera, and the motion field judges those."""
+    moments = np.linspace(0, 1, 12)
+    looks = (
+        looks_of(v.grey[(moments * (len(v.times) - 1)).astype(int)].astype(np.float32)) for v in (test, train)
+    )
+    return bool(dots(*looks).max() > SAME_PICTURE)
