@@ -130,10 +130,8 @@ def test_a_detector_that_was_not_calibrated_is_no_looser_than_by_default(world):
     exact_only = calibrate(world.split / "development", detectors="exact", **world.options).calibration
     report = scan(*sides, calibration=exact_only, **world.options)
     assert "no scores from" in report.calibration["rests_on"]
-    assert (
-        sum(row["test"] in {f.test for f in report.flagged} for row in rows(world.split) if not row["source"])
-        < 10
-    )
+    by_default = scan(*sides, **world.options)
+    assert set() < {f.test for f in report.flagged} <= {f.test for f in by_default.flagged}
 
 
 def test_the_command_writes_tables_json_and_curves(world, tmp_path):
