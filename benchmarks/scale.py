@@ -14,7 +14,6 @@ import click
 
 from benchmarks import edits
 from benchmarks.footage import footage
-from lineage_audit.simulate import Settings, write_split
 
 RATE = 10
 SHOT_SECONDS = 10
@@ -40,17 +39,9 @@ def identical(folder: Path, count: int) -> None:
             (folder / side / f"{number}.mp4").hardlink_to(folder / "clip.mp4")
 
 
-def one_camera(folder: Path, count: int) -> None:
-    counts = {"train": count, "independent": count // 10, "exact": 0, "rerenders": 0, "nearby": 0}
-    for side in ("train", "test"):
-        (folder / side).rmdir()
-    write_split(folder, Settings(seed=12, **counts), development=False)
-
-
 CASES = {
     "minutes in one video": (long_video, 120),
     "identical clips a side": (identical, 10_000),
-    "clips from one camera": (one_camera, 5000),
 }
 
 
