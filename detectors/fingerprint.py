@@ -75,10 +75,14 @@ class Fingerprint:
     def is_still(self) -> bool:
         return int(np.ptp(self.grey, axis=0).max()) <= FLICKER
 
+    @property
+    def is_tracked(self) -> bool:
+        return "centres" in self.extras
+
     @cached_property
     def is_bare(self) -> bool:
         """Whether tracked objects on a plain ground are all that there is to see."""
-        if "centres" not in self.extras:
+        if not self.is_tracked:
             return False
         maps = self.grey[:: max(1, len(self.times) // 3)].astype(np.int16)
         return bool((np.abs(np.diff(maps, axis=2)) <= FLICKER).mean() > 0.7)

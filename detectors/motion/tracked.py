@@ -33,7 +33,7 @@ class TrackedMotion:
         return _keys(test, query=True)
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
-        if "centres" not in test.extras or not candidates:
+        if not test.is_tracked or not candidates:
             return [None] * len(candidates)
         trains = [candidate.fingerprint for candidate in candidates]
         found = tracks.compare(_tracks(test), [_tracks(train) for train in trains])
@@ -41,7 +41,7 @@ class TrackedMotion:
 
 
 def _keys(view: Fingerprint, query: bool) -> dict[str, Keys]:
-    if "centres" not in view.extras or not len(vectors := tracks.keys(_tracks(view), query)):
+    if not view.is_tracked or not len(vectors := tracks.keys(_tracks(view), query)):
         return {}
     return {"paths": Keys(vectors[:, None], np.zeros(len(vectors)))}
 

@@ -152,11 +152,11 @@ def _judge(
     if agreement >= COPY and long_enough and (look >= SAME_LOOK or agreement >= 0.8):
         repainted = look < UNRELATED_LOOK or (look < COPY_LOOK and agreement < COPY_CHANGE and not reframed)
         # A few objects on a ground look alike in any colours, so there the pixels themselves must agree.
-        repainted |= "radii" in test.extras and bool(np.std(ours[samples] - partners) > CELL_NOISE)
+        repainted |= test.is_tracked and bool(np.std(ours[samples] - partners) > CELL_NOISE)
         relationship = "nearby" if have_parted(test, aligned) else "rerender" if repainted else "copy"
     # Repeating motion, and a few tracked objects, leave so little free that separate events can coincide.
     repeats = chance >= 0.7 and agreement < 0.98
-    few_objects = any(len(view.extras["radii"][0]) < 3 for view in (test, train) if "radii" in view.extras)
+    few_objects = any(len(view.extras["radii"][0]) < 3 for view in (test, train) if view.is_tracked)
     rich = scene > 0.3 and not (repeats or few_objects) and _richness(unit(a, STEP_NOISE)) >= RICH
     return Match(
         relationship,

@@ -54,11 +54,6 @@ class Report:
         """Test clips by relationship."""
         return Counter(finding.relationship for finding in self.clips)
 
-    @property
-    def expected_by_chance(self) -> float:
-        """How many flags a clean split of this size may get."""
-        return self.false_removal_rate * len(self.clips)
-
     @cached_property
     def verdict(self) -> Verdict:
         if exceeds_chance(self.flagged, len(self.clips), self.false_removal_rate):

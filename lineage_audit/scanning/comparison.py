@@ -1,12 +1,13 @@
 """All the evidence between one held-out split and the clips that it must not repeat."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
 from detectors.interface import Match
 from detectors.registry import group_of
+from lineage_audit.datasets import View
 from lineage_audit.scanning.contest import Scored
 from lineage_audit.scanning.fingerprinting import Catalogue, Entry
 from lineage_audit.scanning.library import Library
@@ -15,6 +16,8 @@ from lineage_audit.scanning.pixels import same_pixels
 from lineage_audit.scanning.recordings import recordings
 from lineage_audit.scanning.session import Session
 from lineage_audit.scanning.verification import Evidence
+
+ByKey = dict[str, list[Evidence]]
 
 
 class Seen(NamedTuple):
@@ -52,48 +55,59 @@ def compare(
     """If `test` is among `train`, each of its clips is compared with all the others."""
     files = [session.cache_file, *(file for catalogue in (*train, test) for file in catalogue.files)]
     alone = any(catalogue is test for catalogue in train)
-    comparison = Comparison(test, {}, {clip: [] for clip in test.clips()})
-
+    clips = test.clips()
     if not any(catalogue.entries for catalogue in train):
-        for clip in comparison.clips:
+        for clip in clips:
             test.unchecked.setdefault(clip, "no clip that it could be compared with was readable")
         return Comparison(test, {}, {})
+    sources: dict[str, list[tuple[str, Entry]]] = {}
 
-    def search(entries: Callable[[Catalogue], list[Entry]], names: list[str]) -> Iterator[tuple[Entry, list]]:
-        keys, tests = set(), entries(test)
+    def search(entries: Callable[[Catalogue], list[Entry]], tests: list[Entry], names: list[str]) -> ByKey:
+        keys = set()
         for catalogue in train:
             for entry in tests if catalogue is test else entries(catalogue):
-                comparison.sources.setdefault(entry.key, []).append((catalogue.split, entry))
+                sources.setdefault(entry.key, []).append((catalogue.split, entry))
                 keys.add(entry.key)
         own: dict[str, set[str]] = {entry.key: set() for entry in tests}
         for _, group in groupby(tests if alone else (), lambda entry: entry.clip):
             for key in (siblings := {entry.key for entry in group}):
                 own[key] |= siblings
-        evidence = gather_evidence(sorted(keys), own, names, files, session)
-        return ((entry, evidence[entry.key]) for entry in tests)
+        return gather_evidence(sorted(keys), own, names, files, session)
 
     of_tables = [name for name in names if group_of(name) == "states"]
     of_pictures = [name for name in names if name not in of_tables]
+    evidence = search(lambda catalogue: catalogue.entries, test.entries, of_pictures)
     with Library.open(files) as library:
-        found = list(search(lambda catalogue: catalogue.entries, of_pictures))
         if "exact" in names:
             views = {e.key: e.view for catalogue in (*train, test) for e in catalogue.entries if e.view}
-            pairs = {(e.key, s.train) for e, evidence in found for s in _exact(evidence) if s.train != e.key}
-            equal = same_pixels(pairs, views, session)
-            for position, (entry, evidence) in enumerate(found):
-                twins = [scored for scored in _exact(evidence) if (entry.key, scored.train) in equal]
-                if len(comparison.sources.get(entry.key, ())) > alone:
-                    span = library[entry.key].span
-                    twins.insert(0, Scored(entry.key, Match("exact", 1, 1, 1, span, span), 0))
-                others = [item for item in evidence if item.detector != "exact"]
-                found[position] = entry, [Evidence("exact", 0, twins, []), *others]
-        telling = {id(e) for entries in test.clips().values() for e in _telling(entries, library)}
-        found = [(entry, evidence) for entry, evidence in found if id(entry) in telling]
+            repeated = {key for key in evidence if len(sources.get(key, ())) > alone}
+            evidence = _with_exact_confirmed(evidence, repeated, views, library, session)
+        judged = [entry for entries in clips.values() for entry in _telling(entries, library)]
     if of_tables and test.recorded and any(catalogue.recorded for catalogue in train):
-        found += search(lambda catalogue: recordings(catalogue, session), of_tables)
-    for entry, evidence in found:
-        comparison.clips[entry.clip] += [Seen(entry.camera, item) for item in evidence]
-    return comparison
+        recorded = recordings(test, session)
+        evidence |= search(lambda catalogue: recordings(catalogue, session), recorded, of_tables)
+        judged += recorded
+
+    seen: dict[str, list[Seen]] = {clip: [] for clip in clips}
+    for entry in judged:
+        seen[entry.clip] += [Seen(entry.camera, item) for item in evidence[entry.key]]
+    return Comparison(test, sources, seen)
+
+
+def _with_exact_confirmed(
+    evidence: ByKey, repeated: Set[str], views: Mapping[str, View], library: Library, session: Session
+) -> ByKey:
+    """Keep the exact candidates whose pixels are equal, and add the `repeated` keys, whose bytes are."""
+    pairs = {(key, s.train) for key, found in evidence.items() for s in _exact(found) if s.train != key}
+    equal = same_pixels(pairs, views, session)
+    confirmed = {}
+    for key, found in evidence.items():
+        twins = [scored for scored in _exact(found) if (key, scored.train) in equal]
+        if key in repeated:
+            span = library[key].span
+            twins.insert(0, Scored(key, Match("exact", 1, 1, 1, span, span), 0))
+        confirmed[key] = [Evidence("exact", 0, twins, []), *(e for e in found if e.detector != "exact")]
+    return confirmed
 
 
 def _exact(found: list[Evidence]) -> list[Scored]:

@@ -8,6 +8,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from detectors import maps, tracks
 from detectors.fingerprint import Fingerprint
 from detectors.motion import quiet
+from detectors.tracks.record import PIXELS
 from lineage_audit.datasets import Frame, View
 from lineage_audit.errors import UnreadableClipError
 
@@ -15,9 +16,8 @@ from lineage_audit.errors import UnreadableClipError
 SAMPLE_SECONDS = 0.06
 # Samples are reduced to maps this many at a time, so that memory does not grow with the frames.
 CHUNK = 128
-# Objects are tracked through this many frames from the start, in pictures of at most this side.
+# Objects are tracked through this many frames from the start.
 TRACKED_FRAMES = 128
-TRACKED_SIDE = 128
 # A view whose objects cannot be tracked through this many frames is not followed further.
 TRIAL_FRAMES = 48
 
@@ -136,7 +136,7 @@ class _Tracker:
             greys
         )
         if self.wanted:
-            scale = min(1, TRACKED_SIDE / max(height, width))
+            scale = min(1, PIXELS / max(height, width))
             self.size = (max(1, round(width * scale)), max(1, round(height * scale)))
             self.pictures = [_scaled(frame, *self.size, "rgb24") for frame, _ in opening]
 

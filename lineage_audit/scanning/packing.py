@@ -19,12 +19,11 @@ GRAINS = (1, 2, 4, 8)
 def pack(fingerprint: Fingerprint) -> bytes:
     maps = np.stack([fingerprint.grey, fingerprint.edges])
     budget = BYTES_PER_SECOND * max(fingerprint.duration, 1)
-    grains = list(GRAINS)
-    while True:
-        grain = grains.pop(0)
+    for grain in GRAINS:
         packed = _pack(fingerprint, maps // grain, grain)
-        if len(packed) <= budget or not grains:
-            return packed
+        if len(packed) <= budget:
+            break
+    return packed
 
 
 def _pack(fingerprint: Fingerprint, maps: NDArray[np.uint8], grain: int) -> bytes:
