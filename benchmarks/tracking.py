@@ -20,14 +20,14 @@ from av.video.reformatter import VideoReformatter
 from threadpoolctl import threadpool_limits
 
 from detectors import tracks
+from detectors.motion.tracked import TrackedMotion
 from lineage_audit import simulate
 
 SIDE = 128
 TOGETHER = "recoloured+background+rotated_zoomed+tilted+recompressed"
 FLAT_KINDS = ("recompressed", "recoloured", "background", "rotated_zoomed", "tilted", TOGETHER, "all")
 RATE = 0.01
-# As in a scan: neighbours of each key, the power of their votes, and the candidates compared.
-NEIGHBOURS, VOTE_POWER, SHORTLIST = 64, 8, 24
+SHORTLIST = TrackedMotion.shortlist
 
 seconds: Counter[str] = Counter()
 calls: Counter[str] = Counter()
@@ -85,17 +85,20 @@ class Index:
         with timed("keys"):
             keys = [tracks.keys(clip, query=False) for clip in clips]
         calls["keys"] += len(clips) - 1
-        self.vectors = np.concatenate(keys)
-        self.owners = np.repeat(np.arange(len(keys)), [len(each) for each in keys])
+        self.vectors, self.owners = {}, {}
+        for kind in set().union(*keys):
+            self.vectors[kind] = np.concatenate([each[kind] for each in keys if kind in each])
+            self.owners[kind] = np.repeat(np.arange(len(keys)), [len(each.get(kind, ())) for each in keys])
 
     def shortlist(self, test: tracks.Tracks) -> list[int]:
-        votes: Counter[int] = Counter()
-        for row in tracks.keys(test, query=True) @ self.vectors.T:
-            nearest = np.argpartition(-row, min(NEIGHBOURS, len(row) - 1))[:NEIGHBOURS]
-            votes.update(
-                {self.owners[at]: max(row[at], 0) ** VOTE_POWER for at in nearest[row[nearest].argsort()]}
-            )
-        return [owner for owner, _ in votes.most_common(SHORTLIST)]
+        """As in a scan, the kinds of key take turns."""
+        rankings = [
+            self.owners[kind][np.argsort(-(queries @ self.vectors[kind].T).max(0))[:SHORTLIST]].tolist()
+            for kind, queries in tracks.keys(test, query=True).items()
+            if kind in self.vectors
+        ]
+        turns = itertools.chain.from_iterable(itertools.zip_longest(*rankings))
+        return [owner for owner in dict.fromkeys(turns) if owner is not None][:SHORTLIST]
 
 
 def run_world(settings: simulate.Settings, distractors: int) -> None:

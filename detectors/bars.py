@@ -14,8 +14,7 @@ def picture(frames: NDArray[np.uint8]) -> tuple[slice, slice]:
     """The rows and columns inside the bars of one shot, (frames, height, width)."""
     frames = frames[:: max(1, len(frames) // 8)]
     colour = int(frames[0, 0, 0])
-    unlike = np.maximum(frames.max(axis=0).astype(int) - colour, colour - frames.min(axis=0).astype(int))
-    marked = unlike > RIPPLE
+    marked = (frames.max(axis=0) > min(colour + RIPPLE, 255)) | (frames.min(axis=0) < max(colour - RIPPLE, 0))
     rows, columns = _between_bars(marked), _between_bars(marked.T)
     if not _has_straight_sides(marked[:, columns], rows):
         rows = slice(0, marked.shape[0])
@@ -27,7 +26,7 @@ def picture(frames: NDArray[np.uint8]) -> tuple[slice, slice]:
 def _between_bars(marked: NDArray[np.bool_]) -> slice:
     """The rows between two bars. A row may be partly marked and still be bar: logos sit there."""
     size = len(marked)
-    share = marked.mean(axis=1)
+    share = marked.sum(axis=1) / marked.shape[1]
     inside = np.flatnonzero(share > STRAIGHT_SHARE / 2)
     if not len(inside):
         return slice(0, size)
@@ -41,6 +40,8 @@ def _between_bars(marked: NDArray[np.bool_]) -> slice:
 
 def _has_straight_sides(marked: NDArray[np.bool_], rows: slice) -> bool:
     """Whether the picture begins all at once along both bars. Its outermost row may be part bar."""
-    share = np.pad(marked.mean(axis=1), 2)
+    if rows == slice(0, len(marked)):
+        return True
+    share = np.concatenate([[0, 0], marked.sum(axis=1) / marked.shape[1], [0, 0]])
     rises = share[rows.start + 3] - share[rows.start], share[rows.stop] - share[rows.stop + 3]
     return bool(min(rises) >= STRAIGHT_SHARE)

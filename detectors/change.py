@@ -1,6 +1,6 @@
 """Array steps that the detectors share for comparing how frames change."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,12 @@ def unit(rows: NDArray, floor: float = 1e-6) -> Floats:
 
 def flat(maps: NDArray) -> NDArray:
     return maps.reshape(len(maps), maps[:1].size or 1)
+
+
+def halved(maps: Floats) -> Floats:
+    """(n, side, side) maps, summed over squares of four cells."""
+    rows = maps[:, ::2] + maps[:, 1::2]
+    return rows[..., ::2] + rows[..., 1::2]
 
 
 def dots(a: Floats, b: Floats) -> Floats:
@@ -68,10 +74,14 @@ def looks_of(maps: Floats) -> Floats:
 
 def segment_means(rows: NDArray, count: int) -> Floats:
     """Average (n, d) rows over `count` equal stretches, whether n is larger or smaller than that."""
-    bounds = np.linspace(0, len(rows), count + 1)
-    whole = np.minimum(bounds.astype(int), len(rows) - 1)
-    totals = (rows.cumsum(axis=0) - rows)[whole] + (bounds - whole)[:, None] * rows[whole]
-    return (np.diff(totals, axis=0) * (count / len(rows))).astype(np.float32)
+    return (_overlaps(len(rows), count) @ rows).astype(np.float32, copy=False)
+
+
+@lru_cache(maxsize=64)
+def _overlaps(rows: int, count: int) -> Floats:
+    """(count, rows) the share of each stretch that lies in each row."""
+    covered = (np.linspace(0, rows, count + 1)[:, None] - np.arange(rows)).clip(0, 1)
+    return (np.diff(covered, axis=0) * (count / rows)).astype(np.float32)
 
 
 def strength(correlation: NDArray | float, steps: NDArray | float) -> NDArray:

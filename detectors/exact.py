@@ -1,12 +1,13 @@
 """Finds views that may hold the same pixels. Only a faithful decode of both can confirm it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from detectors.change import unit
+from detectors.change import Floats, halved, unit
 from detectors.fingerprint import Fingerprint
-from detectors.interface import Candidate, Keys, Match
+from detectors.interface import Candidate, Keys, Lookup, Match
 
 # Fast decoding leaves out the codec's smoothing, which moves a map's cells by this much at worst.
 FAST_DECODING_ERROR = 8
@@ -15,16 +16,14 @@ FAST_DECODING_ERROR = 8
 class Exact:
     name = "exact"
     share = 0.0
-    neighbours = {"ends": 8}  # noqa: RUF012
+    lookups = {"ends": Lookup(8)}  # noqa: RUF012
     shortlist = 8
     same_event = 1.0
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         # The first and last frames are the only ones sampled whatever the container's frame rate.
-        ends = train.grey[[0, -1]].reshape(2, 8, 2, 8, 2).mean(axis=(2, 4))
-        # A direction drawn from the shape keeps views of other lengths and sizes away.
-        shape = np.random.default_rng(train.shape).standard_normal((1, 16))
-        key = np.hstack([unit(ends[None], floor=20), unit(shape)])
+        ends = halved(train.grey[[0, -1]].astype(np.float32)) / 4
+        key = np.hstack([unit(ends[None], floor=20), _direction(train.shape)])
         return {"ends": Keys.whole(key / np.linalg.norm(key), train)}
 
     queries = keys
@@ -34,6 +33,12 @@ class Exact:
             Match("exact", 1, 1, 1, test.span, train.span) if _may_be_equal(test, train) else None
             for train, *_ in candidates
         ]
+
+
+@lru_cache
+def _direction(shape: tuple[int, ...]) -> Floats:
+    """Keeps views of other lengths and sizes away. Only this generator is the same in every numpy."""
+    return unit(np.random.RandomState([size % 2**32 for size in shape]).standard_normal((1, 16)))
 
 
 def _may_be_equal(test: Fingerprint, train: Fingerprint) -> bool:

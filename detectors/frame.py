@@ -10,7 +10,7 @@ from PIL import Image
 
 from detectors.change import Floats, dots, flat, looks_of, unit
 from detectors.fingerprint import ENCODING_NOISE, MAP_SIDE, Fingerprint, remembered
-from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Match, Relationship, spread
+from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Lookup, Match, Relationship, spread
 
 HASH_SIDE = 10
 # A frame whose cells spread over fewer grey levels than this is blank.
@@ -40,7 +40,7 @@ def _hashes(fingerprint: Fingerprint) -> Hashes:
 class FrameHashes:
     name = "frame"
     share = 0.05
-    neighbours = {"hashes": 12}  # noqa: RUF012
+    lookups = {"hashes": Lookup(12)}  # noqa: RUF012
     shortlist = 2
     same_event = 0.97
 

@@ -20,7 +20,7 @@ WINDOW_SECONDS = 30
 
 class Keys(NamedTuple):
     vectors: Floats
-    """(moments, variants, dimensions), compared by inner product."""
+    """(moments, variants, dimensions), at most one long and of even size, compared by inner product."""
     times: NDArray[np.float64]
     """(moments,) seconds."""
 
@@ -28,6 +28,17 @@ class Keys(NamedTuple):
     def whole(vectors: NDArray, fingerprint: Fingerprint) -> "Keys":
         """(variants, dimensions) keys for the fingerprint as a whole."""
         return Keys(vectors[None].astype(np.float32), np.array([sum(fingerprint.span) / 2]))
+
+
+class Lookup(NamedTuple):
+    """How one kind of key is searched."""
+
+    neighbours: int
+    """How many keys a query retrieves."""
+    exhaustive: bool = False
+    """For a view's only key of its kind, if a true match may be a faint one."""
+    variants: int = 1
+    """The most that a moment of train has."""
 
 
 class Candidate(NamedTuple):
@@ -61,15 +72,15 @@ class Detector(Protocol):
     """`motion.field` is a part of what users choose as `motion`."""
     share: float
     """Its share of the false-removal rate, relative to the other detectors'."""
-    neighbours: dict[str, int]
-    """For each of its indexes, how many keys a query retrieves."""
+    lookups: dict[str, Lookup]
+    """One for each kind of key."""
     shortlist: int
     """How many candidates are always verified. More are if one of these may be a leak."""
     same_event: float
     """The agreement above which two train views are versions of one event, and not each other's rivals."""
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
-        """Of one window, by index. Empty where the detector has nothing to say of it."""
+        """Of one window, by lookup. Empty where the detector has nothing to say of it."""
 
     def queries(self, test: Fingerprint) -> dict[str, Keys]: ...
 

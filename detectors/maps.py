@@ -13,9 +13,13 @@ from detectors.fingerprint import EDGE_SCALE, MAP_SIDE
 FRAME_SIDE = 64
 # Mean change in grey levels that may be a cut, after which the bars may differ.
 CUT = 30
+# This many frames stay in the processor's cache.
+AT_ONCE = 16
 
 # Soft-edged cells see a small object move within them, and can be resampled to follow a crop.
 _CELLS = gaussian_weights((np.arange(MAP_SIDE) + 0.5) * FRAME_SIDE / MAP_SIDE, FRAME_SIDE, sigma=1.9)
+_MEANS = np.repeat(np.eye(MAP_SIDE, dtype=np.float32), FRAME_SIDE // MAP_SIDE, axis=1) * MAP_SIDE / FRAME_SIDE
+_CELLS_ACROSS, _MEANS_ACROSS = _CELLS.T.copy(), _MEANS.T.copy()
 
 Bytes = NDArray[np.uint8]
 
@@ -23,17 +27,18 @@ Bytes = NDArray[np.uint8]
 def reduce(frames: Bytes) -> tuple[Bytes, Bytes]:
     """(n, 64, 64) grey frames to (n, 16, 16) brightness and edge maps."""
     frames = _without_bars(frames)
-    # Stacked into one tall image, all frames go through each OpenCV call at once.
-    tall = frames.reshape(-1, FRAME_SIDE)
-    across = cv2.Sobel(tall, cv2.CV_32F, 1, 0, ksize=1)
-    down = cv2.Sobel(tall, cv2.CV_32F, 0, 1, ksize=1)
-    down.reshape(frames.shape)[:, [0, -1]] = 0
-    size = (MAP_SIDE, len(frames) * MAP_SIDE)
-    edges = cv2.resize(cv2.magnitude(across, down), size, interpolation=cv2.INTER_AREA)
-    grey = _CELLS @ (tall.astype(np.float32) @ _CELLS.T).reshape(-1, FRAME_SIDE, MAP_SIDE)
-    return grey.round().astype(np.uint8), (np.sqrt(edges) * EDGE_SCALE).round().astype(np.uint8).reshape(
-        grey.shape
-    )
+    grey, edges = np.empty((2, len(frames), MAP_SIDE, MAP_SIDE), np.float32)
+    for start in range(0, len(frames), AT_ONCE):
+        part = slice(start, start + AT_ONCE)
+        # Stacked into one tall image, these frames go through each call together.
+        tall = frames[part].reshape(-1, FRAME_SIDE).astype(np.float32)
+        across, down = slopes = np.empty((2, *tall.shape), np.float32)
+        np.subtract(tall.ravel()[2:], tall.ravel()[:-2], out=across.ravel()[1:-1])
+        np.subtract(tall[2:], tall[:-2], out=down[1:-1])
+        across[:, :: FRAME_SIDE - 1] = down.reshape(-1, FRAME_SIDE, FRAME_SIDE)[:, :: FRAME_SIDE - 1] = 0
+        edges[part] = _MEANS @ cv2.magnitude(*slopes).reshape(-1, FRAME_SIDE, FRAME_SIDE) @ _MEANS_ACROSS
+        grey[part] = _CELLS @ tall.reshape(-1, FRAME_SIDE, FRAME_SIDE) @ _CELLS_ACROSS
+    return grey.round().astype(np.uint8), (np.sqrt(edges) * EDGE_SCALE).round().astype(np.uint8)
 
 
 def _without_bars(frames: Bytes) -> Bytes:
@@ -43,9 +48,9 @@ def _without_bars(frames: Bytes) -> Bytes:
     may_have_bars = (corners[:, 2:] - corners[:, :2]).min(axis=1) <= bars.RIPPLE
     if not may_have_bars.any():
         return frames
-    coarse = frames[:, ::4, ::4].astype(np.int16)
-    cuts = np.abs(np.diff(coarse, axis=0)).mean(axis=(1, 2)) > CUT
-    cuts |= np.diff(may_have_bars)
+    coarse = frames[:, ::4, ::4].astype(np.int16).reshape(len(frames), -1)
+    cuts = np.abs(coarse[1:] - coarse[:-1]).sum(axis=1) > CUT * coarse.shape[1]
+    cuts |= may_have_bars[1:] != may_have_bars[:-1]
     frames = frames.copy()
     for start, stop in pairwise([0, *(np.flatnonzero(cuts) + 1), len(frames)]):
         if not may_have_bars[start]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from detectors.change import Floats, segment_means
 from detectors.fingerprint import Fingerprint
-from detectors.interface import Candidate, Keys, Match
+from detectors.interface import Candidate, Keys, Lookup, Match
 
 KEY_SIZE = 96
 # A key for a moment covers this many steps. Train has one every `STRIDE` steps, and test asks at every phase.
@@ -79,7 +79,7 @@ def _centred(rows: NDArray) -> NDArray:
 
 class Recorded:
     share = 0.3
-    neighbours = {"moments": 12}  # noqa: RUF012
+    lookups = {"moments": Lookup(12)}  # noqa: RUF012
     shortlist = 10
     same_event = 0.98
 

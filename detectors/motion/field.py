@@ -12,14 +12,15 @@ from detectors.change import (
     calmed,
     detail,
     dots,
+    halved,
     looks_of,
     segment_means,
     soften,
     strength,
     unit,
 )
-from detectors.fingerprint import Fingerprint, remembered
-from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Match, Relationship, spread
+from detectors.fingerprint import MAP_SIDE, Fingerprint, remembered
+from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Lookup, Match, Relationship, spread
 
 # Change in a cell's edge strength, and the length of a whole step, that compression alone makes.
 CELL_NOISE = 0.5
@@ -84,7 +85,7 @@ def _predictability(test: Fingerprint, train: Fingerprint) -> float:
 class MotionField:
     name = "motion.field"
     share = 0.55
-    neighbours = {"whole": 128, "moments": 6}  # noqa: RUF012
+    lookups = {"whole": Lookup(128, exhaustive=True), "moments": Lookup(6)}  # noqa: RUF012
     shortlist = 10
     same_event = 0.6
 
@@ -103,7 +104,7 @@ class MotionField:
 
 
 def _whole_key(view: Fingerprint) -> Keys:
-    stretches = segment_means(_steps(view), STRETCHES).reshape(STRETCHES, 8, 2, 8, 2).sum(axis=(2, 4))
+    stretches = halved(segment_means(_steps(view), STRETCHES).reshape(STRETCHES, MAP_SIDE, MAP_SIDE))
     return Keys.whole(unit(unit(stretches, floor=0.1)[None]), view)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from detectors.change import Floats, by_part, dots, flat, looks_of, segment_means, strength, unit
 from detectors.fingerprint import Fingerprint, remembered
-from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Match
+from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Lookup, Match
 
 # One number a sample says little, so shorter views would match by chance.
 FEWEST_SAMPLES = 32
@@ -40,7 +40,7 @@ def _beats(view: Fingerprint, length: int) -> Floats:
 class Rhythm:
     name = "motion.rhythm"
     share = 0.1
-    neighbours = {"whole": 64}  # noqa: RUF012
+    lookups = {"whole": Lookup(64, exhaustive=True)}  # noqa: RUF012
     shortlist = 3
     same_event = 0.85
 

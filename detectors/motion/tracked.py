@@ -6,7 +6,8 @@ import numpy as np
 
 from detectors import tracks
 from detectors.fingerprint import Fingerprint, remembered
-from detectors.interface import Candidate, Keys, Match
+from detectors.interface import Candidate, Keys, Lookup, Match
+from detectors.tracks.record import KINDS
 
 # Evidence is in nats. This much more of it doubles the strength of a match that had none.
 NATS = 20.0
@@ -22,7 +23,7 @@ def _tracks(view: Fingerprint) -> tracks.Tracks:
 class TrackedMotion:
     name = "motion.tracks"
     share = 2.0
-    neighbours = {"paths": 64}  # noqa: RUF012
+    lookups = dict.fromkeys(KINDS, Lookup(32, exhaustive=True))
     shortlist = 24
     same_event = 0.85
 
@@ -41,12 +42,11 @@ class TrackedMotion:
 
 
 def _keys(view: Fingerprint, query: bool) -> dict[str, Keys]:
-    if not view.is_tracked or not len(vectors := tracks.keys(_tracks(view), query)):
-        return {}
-    return {"paths": Keys(vectors[:, None], np.zeros(len(vectors)))}
+    found = tracks.keys(_tracks(view), query) if view.is_tracked else {}
+    return {kind: Keys(vectors[:, None], np.zeros(len(vectors))) for kind, vectors in found.items()}
 
 
-def _match(test: Fingerprint, train: Fingerprint, found: tracks.TrackMatch) -> Match | None:
+def _match(test: Fingerprint, train: Fingerprint, found: "tracks.TrackMatch") -> Match | None:
     if found.evidence <= -NATS / 2:
         return None
     start, stop = found.start, found.stop

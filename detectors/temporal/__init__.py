@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from detectors.fingerprint import Fingerprint
-from detectors.interface import Candidate, Keys, Match
+from detectors.interface import Candidate, Keys, Lookup, Match
 from detectors.temporal import keys
 from detectors.temporal.footage import verify
 
@@ -11,7 +11,7 @@ from detectors.temporal.footage import verify
 class Temporal:
     name = "temporal"
     share = 0.25
-    neighbours = {"moments": 5}  # noqa: RUF012
+    lookups = {"moments": Lookup(5, variants=len(keys.TRAIN_VARIANTS))}  # noqa: RUF012
     shortlist = 3
     same_event = 0.88
 

@@ -4,16 +4,32 @@
 in train, and `compare` weighs them.
 """
 
-from detectors.tracks.comparison import NO_MATCH, TrackMatch, compare
-from detectors.tracks.gate import GATE_FRAMES, worth_tracking
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from detectors.tracks.record import Tracks
-from detectors.tracks.retrieval import KEY_SIZE, keys
-from detectors.tracks.tracker import track
+
+if TYPE_CHECKING:
+    from detectors.tracks.colours import Film
+    from detectors.tracks.comparison import NO_MATCH, TrackMatch, compare
+    from detectors.tracks.gate import GATE_FRAMES, worth_tracking
+    from detectors.tracks.retrieval import KEY_SIZE, keys
+    from detectors.tracks.tracker import track
+
+# Loaded on first use, so that a scan which tracks nothing never loads numba.
+_MODULES = {
+    **dict.fromkeys(["NO_MATCH", "TrackMatch", "compare"], "comparison"),
+    **dict.fromkeys(["GATE_FRAMES", "worth_tracking"], "gate"),
+    **dict.fromkeys(["KEY_SIZE", "keys"], "retrieval"),
+    "Film": "colours",
+    "track": "tracker",
+}
 
 __all__ = [
     "GATE_FRAMES",
     "KEY_SIZE",
     "NO_MATCH",
+    "Film",
     "TrackMatch",
     "Tracks",
     "compare",
@@ -21,3 +37,10 @@ __all__ = [
     "track",
     "worth_tracking",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return globals()[name]

@@ -5,10 +5,15 @@ middle for all of it. But an object's colours are common where pixels change and
 which tells the two layers apart however slowly it moves.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
+from detectors.compiled import compiled
+from detectors.tracks.colours import channels, distance, median
+from detectors.tracks.masks import filled
 
 # Frames that the background is made from. Odd, so that there is a median.
 SAMPLES = 13
@@ -20,6 +25,8 @@ NOISE_MARGINS = ((0.3, 2.5), (0.08, 8.0))
 RINGING = 0.25
 # Pixels kept around the change, so that edges can be found and still colours sampled.
 MARGIN = 10
+# Copying more of the picture than this costs more than leaving the rest out saves.
+WORTH_CROPPING = 0.8
 # With more of the picture changing than this, too little is left to tell what the background is like.
 MAX_CHANGED = 0.9
 # The widest gap, in pixels, in the ring of change around a slow object.
@@ -29,7 +36,11 @@ ENCLOSED = 0.01
 # Log odds: the head start of a pixel's usual colour, and how object-like a colour must be to be painted out.
 USUAL_COLOUR = 1.0
 OBJECT_LIKE = 2.0
+# Sides of the squares around a pixel that it is painted from.
+PAINT_SIDES = (5, 15, 45)
 _BINS = (16, 32, 32)
+# The weight of a neighbouring bin.
+_BESIDE = np.float32(0.25)
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ class Change:
 @dataclass(frozen=True)
 class Background:
     picture: np.ndarray
-    """(height, width, YCrCb) uint8."""
+    """(height, width) colours."""
     spread: np.ndarray
     """(height, width) distance between the extremes of each pixel's colour."""
     noise: float
@@ -55,69 +66,68 @@ class Background:
     """(height, width) bool: where a moving object has been in view."""
 
 
-def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The sum of absolute differences of uint8 colours, capped at 255. `a` may be a stack of `b`'s shape."""
-    rows = a.reshape(-1, b.size)
-    gaps = cv2.absdiff(rows, cv2.repeat(b.reshape(1, -1), len(rows), 1)).reshape(-1, a.shape[-2], 3)
-    first, second, third = cv2.split(gaps)
-    return cv2.add(cv2.add(first, second), third).reshape(a.shape[:-1])
-
-
-def fill_holes(mask: np.ndarray) -> np.ndarray:
-    """A uint8 mask of 0 and 1, with everything that it encloses set too."""
-    outside = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    cv2.floodFill(outside, None, (0, 0), 2)
-    return (outside[1:-1, 1:-1] != 2).view(np.uint8)
-
-
-def find_change(frames: np.ndarray) -> Change | None:
-    """From (frame, height, width, YCrCb) uint8. None if nothing changes, or nearly everything does."""
-    spread = cv2.GaussianBlur(distance(frames.max(0), frames.min(0)), (3, 3), 0.6)
+def find_change(spread: np.ndarray) -> Change | None:
+    """From the distance between each pixel's extremes. None if nothing changes, or nearly everything does."""
+    spread = cv2.GaussianBlur(spread, (3, 3), 0.6)
     noise = max(
         MIN_CHANGE, min(margin * _quantile(spread[::3, ::3], share) for share, margin in NOISE_MARGINS)
     )
-    if not (spread > noise).any():
+    if not (stirred := spread > int(min(noise, 255))).any():
         return None
-    changed = spread > max(noise, RINGING * _quantile(spread[spread > noise], 0.8))
+    changed = spread > int(max(noise, RINGING * _quantile(spread[stirred], 0.8)))
     if np.count_nonzero(changed) > MAX_CHANGED * changed.size:
         return None
     left, top, across, down = cv2.boundingRect(changed.view(np.uint8))
     rows = slice(max(top - MARGIN, 0), top + down + MARGIN)
     columns = slice(max(left - MARGIN, 0), left + across + MARGIN)
-    return Change(rows, columns, spread[rows, columns].copy(), changed[rows, columns].copy(), noise)
+    if changed[rows, columns].size > WORTH_CROPPING * changed.size:
+        rows = columns = slice(0, None)
+    return Change(rows, columns, spread[rows, columns].copy(), changed[rows, columns].copy(), float(noise))
 
 
 def estimate_background(frames: np.ndarray, change: Change) -> Background:
     """`frames` are cropped to the change."""
-    spread, changed, noise = change.spread, change.changed, change.noise
-    samples = evenly(frames, SAMPLES)
+    spread, changed, noise = change.spread, change.changed.view(np.uint8), change.noise
+    stack, samples = frames.reshape(len(frames), -1), evenly(len(frames), SAMPLES)
     # A slow object changes only a crescent before and behind it. Bridging their tips takes in its middle.
-    swept = cv2.erode(fill_holes(cv2.dilate(changed.view(np.uint8), _square(BRIDGE))), _square(BRIDGE))
+    ring = cv2.copyMakeBorder(cv2.dilate(changed, _square(BRIDGE)), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    filled(ring)
+    swept = cv2.erode(ring[1:-1, 1:-1], _square(BRIDGE))
 
-    picture = _median(samples)
-    history = np.take(samples.reshape(len(samples), -1, 3), np.flatnonzero(changed), axis=1)
-    # The background along an object's path is most like that beside it.
-    still = (np.where(swept, ENCLOSED, 1.0) * (0.02 + cv2.blur(changed.astype(np.float32), (11, 11))))[
-        ~changed
-    ]
+    picture = median(stack, samples).reshape(changed.shape)
+    places = np.flatnonzero(change.changed)
+    history = _history(stack, samples, places)
     bins = _bins(history)
-    odds = np.maximum(np.log(_density(bins.ravel()) / _density(_bins(picture)[~changed], still)), 0)
-    unusual = distance(history, picture[changed]) > noise
-    costs = np.zeros((*changed.shape, len(samples)), np.float32)
-    costs[changed] = (odds[bins] + USUAL_COLOUR * unusual).T
-    best = (costs + 2 * cv2.blur(costs, (5, 5)))[changed].argmin(1)
-    chosen = history[best, np.arange(len(best))]
-    alike = distance(history, chosen) < noise
-    picture[changed] = np.rint(_masked_mean(history, alike))
+    # The background along an object's path is most like that beside it.
+    nearness = cv2.boxFilter(changed, cv2.CV_32F, (11, 11))
+    moving, still = _counts(bins.ravel(), _bins(picture).ravel(), changed, swept, nearness)
+    odds = np.maximum(np.log(_density(moving) / _density(still)), 0)
 
-    odd = ((odds[_bins(picture)] > OBJECT_LIKE) & (swept > 0)).view(np.uint8)
-    covered = cv2.dilate(cv2.morphologyEx(odd, cv2.MORPH_OPEN, _square(2)), _square(3)) > 0
-    return Background(_paint_out(picture, covered), spread, noise, (spread > noise) | covered)
+    unusual = distance(history, picture.take(places)) > int(noise)
+    best = _cheapest(odds, bins, unusual, places, changed.shape)
+    alike = distance(history, history[best, np.arange(len(best))]) < math.ceil(noise)
+    picture.put(places, _masked_mean(history, alike))
+
+    odd = (odds > OBJECT_LIKE).view(np.uint8).take(_bins(picture)) & swept
+    covered = cv2.dilate(cv2.morphologyEx(odd, cv2.MORPH_OPEN, _square(2)), _square(3)).view(bool)
+    if covered.any():
+        _paint_out(channels(picture), covered)
+    return Background(picture, spread, noise, (spread > int(noise)) | covered)
 
 
-def evenly(frames: np.ndarray, count: int) -> np.ndarray:
-    """At most `count` frames, from the first to the last."""
-    return frames[np.linspace(0, len(frames) - 1, min(count, len(frames))).round().astype(int)]
+def evenly(frames: int, count: int) -> np.ndarray:
+    """The numbers of at most `count` frames, from the first to the last."""
+    count = min(count, frames)
+    return np.array([round(at * (frames - 1) / (count - 1)) for at in range(count)])
+
+
+@compiled
+def _history(stack: np.ndarray, samples: np.ndarray, places: np.ndarray) -> np.ndarray:
+    history = np.empty((len(samples), len(places)), np.uint32)
+    for row, sample in enumerate(samples):
+        for index, at in enumerate(places):
+            history[row, index] = stack[sample, np.uint64(at)]
+    return history
 
 
 def _quantile(values: np.ndarray, share: float) -> float:
@@ -128,38 +138,126 @@ def _square(side: int) -> np.ndarray:
     return np.ones((side, side), np.uint8)
 
 
-def _median(samples: np.ndarray) -> np.ndarray:
-    # Whole-picture exchanges are many times faster than numpy's median of each pixel in turn.
-    rows = list(samples)
-    for end in range(len(rows) - 1, len(rows) // 2 - 1, -1):
-        for at in range(end):
-            rows[at], rows[at + 1] = np.minimum(rows[at], rows[at + 1]), np.maximum(rows[at], rows[at + 1])
-    return rows[len(rows) // 2].copy()
-
-
-def _masked_mean(history: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    weights = mask.T.astype(np.float32)
-    return (weights[:, None] @ history.swapaxes(0, 1).astype(np.float32))[:, 0] / weights.sum(1)[:, None]
-
-
+@compiled
 def _bins(colours: np.ndarray) -> np.ndarray:
-    luma, red, blue = (colours[..., channel] // (256 // count) for channel, count in enumerate(_BINS))
-    return (luma.astype(np.uint16) * _BINS[1] + red) * _BINS[2] + blue
+    """Of (row, column) colours, in a histogram of `_BINS`."""
+    bins = np.empty(colours.shape, np.uint16)
+    for row in range(colours.shape[0]):
+        for at in range(colours.shape[1]):
+            colour = colours[row, at]
+            bins[row, at] = (colour >> 4 & 15) << 10 | (colour >> 11 & 31) << 5 | colour >> 19 & 31
+    return bins
 
 
-def _density(bins: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    counts = np.bincount(bins, weights, np.prod(_BINS)).astype(np.float32)
-    over_chroma = cv2.GaussianBlur(counts.reshape(-1, _BINS[2]), (3, 3), 0.6)
-    smooth = cv2.GaussianBlur(over_chroma.reshape(_BINS[0], -1), (1, 3), 0.6).ravel()
-    return smooth / smooth.sum() + 5e-5
+@compiled
+def _counts(
+    moving: np.ndarray, usual: np.ndarray, changed: np.ndarray, swept: np.ndarray, nearness: np.ndarray
+) -> np.ndarray:
+    """Two histograms: of the `moving` bins, and of the `usual` ones where nothing has changed."""
+    counts = np.zeros((2, _BINS[0] * _BINS[1] * _BINS[2]), np.float32)
+    # Neighbours share a bin, and each would wait for the other's count. Far ones do not.
+    quarter = len(moving) // 4
+    for at in range(quarter):
+        for part in range(4):
+            counts[0, moving[np.uint64(at + part * quarter)]] += 1
+    for at in range(len(usual)):
+        if not changed.flat[at]:
+            counts[1, usual[at]] += (ENCLOSED if swept.flat[at] else 1.0) * (0.02 + nearness.flat[at])
+    return counts
 
 
-def _paint_out(picture: np.ndarray, hole: np.ndarray) -> np.ndarray:
-    """Fill the hole with the average of ever wider surroundings."""
-    if not hole.any():
-        return picture
-    known = np.dstack([picture, np.ones_like(hole)]).astype(np.float32)
-    known[hole] = 0
-    total = np.sum([cv2.blur(known, (side, side))[hole] / side**2 for side in (5, 15, 45)], axis=0) + 1e-12
-    picture[hole] = np.rint(total[:, :3] / total[:, 3:])
-    return picture
+@compiled
+def _density(counts: np.ndarray) -> np.ndarray:
+    """Blurs a flat histogram along each of its axes, and spoils it."""
+    smooth, size = np.empty_like(counts), len(counts)
+    for step in (1, _BINS[2], _BINS[1] * _BINS[2]):
+        for at in range(step):
+            smooth[at] = counts[at] + 2 * _BESIDE * counts[at + step]
+            smooth[size - 1 - at] = counts[size - 1 - at] + 2 * _BESIDE * counts[size - 1 - at - step]
+        out, middle, after = smooth[step : size - step], counts[step:], counts[2 * step :]
+        for at in range(len(out)):
+            out[at] = middle[at] + _BESIDE * (counts[at] + after[at])
+        counts, smooth = smooth, counts
+    total = np.float32(0)
+    for at in range(size):
+        total += counts[at]
+    for at in range(size):
+        counts[at] = counts[at] / total + np.float32(5e-5)
+    return counts
+
+
+@compiled
+def _cheapest(
+    odds: np.ndarray, bins: np.ndarray, unusual: np.ndarray, places: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray:
+    """For each changed pixel, the sample in which it and the 5×5 around it look least like an object."""
+    height, width = shape[0], shape[1] + 4
+    # Each place in a picture with a margin of two, less the reach of the square up and to the left.
+    corners = np.empty(len(places), np.uint32)
+    for index, at in enumerate(places):
+        corners[index] = at + 4 * (at // shape[1])
+    padded, down = np.zeros((height + 4) * width, np.float32), np.empty(height * width, np.float32)
+    costs, around = padded[2 * width + 2 :], np.empty(len(down) - 4, np.float32)
+    best, least = np.zeros(len(places), np.int64), np.full(len(places), np.inf, np.float32)
+    for sample in range(len(bins)):
+        for index, at in enumerate(corners):
+            costs[at] = odds[bins[sample, index]] + np.float32(USUAL_COLOUR) * unusual[sample, index]
+        _sum_fives(padded, width, down)
+        _sum_fives(down, 1, around)
+        for index, at in enumerate(corners):
+            cost = costs[at] + np.float32(2 / 25) * around[at]
+            best[index] = sample if cost < least[index] else best[index]
+            least[index] = min(cost, least[index])
+    return best
+
+
+@compiled
+def _sum_fives(values: np.ndarray, step: int, sums: np.ndarray) -> None:
+    a, b, c, d = values[step:], values[2 * step :], values[3 * step :], values[4 * step :]
+    for at in range(len(sums)):
+        sums[at] = values[at] + a[at] + b[at] + c[at] + d[at]
+
+
+@compiled
+def _masked_mean(history: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Down (sample, pixel) colours."""
+    pixels = history.shape[1]
+    # Y and Cb are summed in one number, and Cr and the count in another.
+    outer, inner = np.zeros(pixels, np.uint32), np.zeros(pixels, np.uint32)
+    for sample in range(len(history)):
+        for at in range(pixels):
+            outer[at] += (history[sample, at] & 0xFF00FF) * mask[sample, at]
+            inner[at] += (history[sample, at] >> 8 & 255 | 0x10000) * mask[sample, at]
+    for at in range(pixels):
+        share, half = np.float32(1) / np.float32(inner[at] >> 16), np.float32(0.5)
+        luma = np.int32(np.float32(outer[at] & 0xFFFF) * share + half)
+        cr = np.int32(np.float32(inner[at] & 0xFFFF) * share + half)
+        outer[at] = luma | cr << 8 | np.int32(np.float32(outer[at] >> 16) * share + half) << 16
+    return outer
+
+
+def _paint_out(picture: np.ndarray, hole: np.ndarray) -> None:
+    """Fill the hole in (height, width, 4) uint8 with the average of ever wider surroundings."""
+    known = picture.copy()
+    known[..., 3] = 1
+    known.view(np.uint32)[hole] = 0
+    reach = max(PAINT_SIDES) // 2
+    sums = cv2.integral(cv2.copyMakeBorder(known, reach, reach, reach, reach, cv2.BORDER_REFLECT_101))
+    _paint(picture, np.flatnonzero(hole), sums, reach)
+
+
+@compiled
+def _paint(picture: np.ndarray, places: np.ndarray, sums: np.ndarray, margin: int) -> None:
+    total = np.empty(4)
+    for at in places:
+        y, x = divmod(at, picture.shape[1])
+        for channel in range(4):
+            total[channel] = 1e-12
+            for side in PAINT_SIDES:
+                top, left = y + margin - side // 2, x + margin - side // 2
+                square = sums[top + side, left + side, channel] - sums[top, left + side, channel]
+                total[channel] += (
+                    square - sums[top + side, left, channel] + sums[top, left, channel]
+                ) / side**4
+        for channel in range(3):
+            picture[y, x, channel] = int(total[channel] / total[3] + 0.5)

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from detectors.tracks.background import Background, fill_holes
+from detectors.compiled import compiled
+from detectors.tracks import masks
+from detectors.tracks.background import Background
 
 MIN_RADIUS = 1.9
 # A pixel is foreground at this share of the most that it ever changes, which leaves out compression's trails.
@@ -20,58 +22,110 @@ _TURNS = np.exp(2j * np.pi * np.arange(8) / 8)
 _COLOUR_PROBES = np.concatenate([0.7 * _TURNS, 0.4 * _TURNS[::2] * np.exp(0.4j)])
 
 
-class Blob(NamedTuple):
-    frame: int
-    centre: complex
-    """x + iy, in pixels."""
-    radius: float
-    colour: list[float]
+BORDER = 2
+# Of a pixel and each of its two neighbours, in 16ths, when the contrast is smoothed along an axis.
+_MIDDLE, _BESIDE = 10, 3
+
+BLOB = np.dtype([("frame", "i8"), ("centre", "c16"), ("radius", "f8"), ("colour", "f8", 3)])
+"""The centre is x + iy. Lengths are in pixels."""
 
 
-def foreground(contrast: np.ndarray, background: Background) -> np.ndarray:
-    """(frame, height + 1, width) of 0 and 1. A blank row under each frame lets all be one tall picture."""
+class Foreground(NamedTuple):
+    mask: np.ndarray
+    """(frame, height, width) of 0 and 1, with a `BORDER` around each frame."""
+    places: np.ndarray
+    """Of the set pixels, in the flat mask."""
+    depth: np.ndarray
+    """Flat: how far inside each pixel is."""
+    contrasts: np.ndarray
+    """At each of the places."""
+
+
+def foreground(contrast: np.ndarray, background: Background) -> Foreground:
+    level = np.clip(np.float32(SHARE_OF_SPREAD) * background.spread, background.noise, 254).astype(np.uint8)
+    mask = _above(contrast, np.where(background.reached, level, np.uint8(255)))
+    places = masks.filled(mask)
+    depth = masks.depths(places, mask.size, mask.shape[2])
+    return Foreground(mask, places, depth, _contrasts(contrast, places))
+
+
+@compiled
+def _above(contrast: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """Where the smoothed contrast is above the level."""
     frames, height, width = contrast.shape
-    smooth = cv2.GaussianBlur(contrast.reshape(-1, width), (3, 3), 0.7).reshape(contrast.shape)
-    mask = np.zeros((frames, height + 1, width), np.uint8)
-    level = np.clip(SHARE_OF_SPREAD * background.spread, background.noise, 254).astype(np.uint8)
-    np.greater(smooth, np.where(background.reached, level, np.uint8(255)), out=mask[:, :height].view(bool))
-    return fill_holes(mask.reshape(-1, width)).reshape(mask.shape)
+    mask = np.zeros((frames, height + 2 * BORDER, width + 2 * BORDER), np.uint8)
+    left = np.empty(width + 2, np.uint16)
+    here, right = left[1:], left[2:]
+    for frame in range(frames):
+        for y in range(height):
+            up, row = contrast[frame, abs(y - 1)], contrast[frame, y]
+            down = contrast[frame, y + 1 if y + 1 < height else y - 1]
+            for x in range(width):
+                here[x] = _MIDDLE * row[x] + _BESIDE * (up[x] + down[x])
+            left[0], here[width] = here[1], here[width - 2]
+            out, limit = mask[frame, y + BORDER, BORDER:], level[y]
+            for x in range(width):
+                out[x] = np.uint16(_MIDDLE * here[x] + _BESIDE * (left[x] + right[x]) + 128) >> 8 > limit[x]
+    return mask
 
 
-def roundness(contrast: np.ndarray, background: Background) -> float:
+@compiled
+def _contrasts(contrast: np.ndarray, places: np.ndarray) -> np.ndarray:
+    height, width = contrast.shape[1] + 2 * BORDER, contrast.shape[2] + 2 * BORDER
+    values, start, row = np.empty(len(places), np.uint8), -width, contrast[0, 0]
+    for index, at in enumerate(places):
+        if at >= start + width:
+            frame, y = divmod(at // width, height)
+            start, row = at - at % width, contrast[frame, y - BORDER]
+        values[index] = row[at - start - BORDER]
+    return values
+
+
+def roundness(found: Foreground) -> float:
     """The share of a typical patch of foreground that its largest disc covers. Vivid patches count most."""
-    mask = foreground(contrast, background)
-    power = contrast[mask[:, :-1] > 0].astype(float) ** 2
-    mask = mask.reshape(-1, mask.shape[2])
-    count, labels = cv2.connectedComponents(mask, connectivity=4)
-    patches, radii = labels[mask > 0].astype(int), np.zeros(count, np.float32)
-    np.maximum.at(radii, patches, cv2.distanceTransform(mask, cv2.DIST_L2, 5)[mask > 0])
+    power = found.contrasts.astype(float) ** 2
+    count, labels = cv2.connectedComponents(found.mask.reshape(-1, found.mask.shape[2]), connectivity=4)
+    patches, radii = labels.take(found.places).astype(int), np.zeros(count)
+    np.maximum.at(radii, patches, found.depth[found.places] / masks.DEPTH_UNIT)
     covered = np.pi * radii**2 * (radii >= MIN_RADIUS) / np.maximum(np.bincount(patches, minlength=count), 1)
     return float(np.minimum(covered, 1)[patches] @ power / (power.sum() + 1))
 
 
-def find_blobs(frames: np.ndarray, mask: np.ndarray) -> list[list[Blob]]:
-    """Each frame's blobs, largest first. Empty if the foreground is all specks."""
-    count = len(mask)
-    left, top, across, down = cv2.boundingRect(mask.max(0))
-    tall = np.zeros((count, down + 2, across + 2), np.uint8)
-    tall[:, 1:-1, 1:-1] = mask[:, top : top + down, left : left + across]
-    depth = cv2.distanceTransform(tall.reshape(-1, across + 2), cv2.DIST_L2, 5)
-    peaks = np.flatnonzero((depth >= MIN_RADIUS) & (depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))))
-    if len(peaks) > MAX_PEAKS_PER_FRAME * count:
-        return []
-    peaks = peaks[np.argsort(-depth.flat[peaks], kind="stable")]
-    radii = depth.flat[peaks]
-    when, y, x = np.unravel_index(peaks, tall.shape)
-    centres = x + left - 1 + 1j * (y + top - 1)
-    probes = centres[:, None] + radii[:, None] * _COLOUR_PROBES
-    colours = frames[when[:, None], np.rint(probes.imag).astype(int), np.rint(probes.real).astype(int)].mean(
-        1
-    )
+def find_blobs(frames: np.ndarray, found: Foreground) -> np.ndarray:
+    """`BLOB`s in order of frame, largest first. None at all if the foreground is all specks."""
+    peaks = masks.peaks(found.depth, found.places, found.mask.shape[2], MIN_RADIUS)
+    if len(peaks) > MAX_PEAKS_PER_FRAME * len(frames):
+        peaks = peaks[:0]
+    when, y, x = np.unravel_index(peaks, found.mask.shape)
+    blobs = np.zeros(len(peaks), BLOB)
+    blobs["frame"], blobs["centre"] = when, x - BORDER + 1j * (y - BORDER)
+    blobs["radius"] = found.depth[peaks] / masks.DEPTH_UNIT
+    blobs = blobs[np.lexsort((-blobs["radius"], when))]
+    return blobs[: _keep_separate(blobs, frames)]
 
-    found: list[list[Blob]] = [[] for _ in range(count)]
-    for blob in map(Blob, when.tolist(), centres.tolist(), radii.tolist(), colours.tolist()):
-        others = found[blob.frame]
-        if all(abs(blob.centre - o.centre) > MIN_SEPARATION * (blob.radius + o.radius) for o in others):
-            others.append(blob)
-    return found
+
+@compiled
+def _keep_separate(blobs: np.ndarray, frames: np.ndarray) -> int:
+    """Move the blobs that lie in no larger one to the front, give them colours, and count them."""
+    count = 0
+    for blob in blobs:
+        other = count - 1
+        while other >= 0 and blobs[other].frame == blob.frame:
+            if abs(blob.centre - blobs[other].centre) <= MIN_SEPARATION * (blob.radius + blobs[other].radius):
+                break
+            other -= 1
+        else:
+            for probe in _COLOUR_PROBES:
+                colour = colour_at(frames[blob.frame], blob.centre + blob.radius * probe)
+                for channel in range(3):
+                    blob.colour[channel] += (colour >> 8 * channel & 255) / len(_COLOUR_PROBES)
+            blobs[count] = blob
+            count += 1
+    return count
+
+
+@compiled
+def colour_at(picture: np.ndarray, point: complex) -> int:
+    """Of the nearest pixel."""
+    height, width = picture.shape
+    return picture[min(max(round(point.imag), 0), height - 1), min(max(round(point.real), 0), width - 1)]

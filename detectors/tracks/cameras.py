@@ -8,11 +8,15 @@ so a 9×9 matrix of their weighted sums is all that it needs. Parameters have Ga
 integrated out. A freer camera thus pays for its freedom, but only for as much of it as the tracks use.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-ONE, U, V, X, Y, UX, UY, VX, VY = range(9)
+from detectors.compiled import compiled
+
+PRODUCTS = 9
+ONE, U, V, X, Y, UX, UY, VX, VY = range(PRODUCTS)
 
 
 class Planar(NamedTuple):
@@ -45,80 +49,128 @@ _EPIPOLAR_SPREADS = np.array([0.12, 0.6, 0.6, 0.12, 0.45, 0.45, 0.45, 0.45])
 # What it costs to have chosen the constraint's direction from the data, in nats.
 _DIRECTION_COST = 1.0
 
-
-class Fit(NamedTuple):
-    likelihood: np.ndarray
-    """Its log, with the model's prior odds."""
-    parameters: np.ndarray
-    """(..., 8)."""
-    tilt_covariance: np.ndarray
-    """(..., 2, 2) of the last two parameters, which in a planar model are the tilt."""
-
-    def tilt_significance(self) -> np.ndarray:
-        """Chi-squared of the tilt against none."""
-        (a, b), (_, c) = np.moveaxis(self.tilt_covariance, (-2, -1), (0, 1))
-        g, h = self.parameters[..., 6], self.parameters[..., 7]
-        return (c * g * g - 2 * b * g * h + a * h * h) / (a * c - b * b)
-
-    def log_zoom(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        """(..., model, object) log of each homography's magnification at (..., object, xy) positions."""
-        _, _, a, b, c, d, g, h = np.moveaxis(self.parameters[..., None], -2, 0)
-        (u, v), (x, y) = (np.moveaxis(points[..., None, :, :], -1, 0) for points in (train, test))
-        area = (a + c - x * g) * (a - c - y * h) - (d - b - x * h) * (b + d - y * g)
-        return np.log(np.abs(area) / np.maximum((1 + g * u + h * v) ** 2, 1e-9) + 1e-9) / 2
-
-
-def products(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """(..., 9) from two (..., xy) arrays."""
-    (u, v), (x, y) = np.moveaxis(train, -1, 0), np.moveaxis(test, -1, 0)
-    return np.stack(np.broadcast_arrays(1.0, u, v, x, y, u * x, u * y, v * x, v * y), -1)
-
-
-def _planar_design() -> np.ndarray:
-    """(xy, product, parameter): shift (2), turn (2), flip (2), tilt (2), then the target."""
-    design = np.zeros((2, 9, 9))
-    design[0, [ONE, U, V, U, V, UX, VX, X], [0, 2, 3, 4, 5, 6, 7, 8]] = [1, 1, -1, 1, 1, -1, -1, 1]
-    design[1, [ONE, V, U, V, U, UY, VY, Y], [1, 2, 3, 4, 5, 6, 7, 8]] = [1, 1, 1, -1, 1, -1, -1, 1]
-    return design
-
-
-_DESIGN = _planar_design()
+# For x and for y, the product that each parameter multiplies, and its sign: shift (2), turn (2), flip (2),
+# tilt (2), then the target.
+_PLANAR_PRODUCTS = np.array([[ONE, ONE, U, V, U, V, UX, VX, X], [ONE, ONE, V, U, V, U, UY, VY, Y]])
+_PLANAR_SIGNS = np.array([[1.0, 0, 1, -1, 1, 1, -1, -1, 1], [0, 1, 1, 1, -1, 1, -1, -1, 1]])
 _SPREADS = np.array([np.repeat([m.shift, m.turn, m.flip, m.tilt], 2) for m in PLANAR.values()])
 _MEANS = np.array([[0, 0, m.zoom, 0, 0, 0, 0, 0] for m in PLANAR.values()])
+_ODDS = np.array([model.odds for model in PLANAR.values()])
+# With x and y turned to lie along and across the constraint.
+_EPIPOLAR_PRODUCTS = np.array([ONE, U, V, X, UX, UY, VX, VY, Y])
+_TARGET = 8
 
 
-def fit_planar(sums: np.ndarray) -> Fit:
-    """Fit every planar model to (..., 9, 9) sums. The result has the axes (..., model)."""
-    normal = _DESIGN[0].T @ sums @ _DESIGN[0] + _DESIGN[1].T @ sums @ _DESIGN[1]
-    fit = _integrate(normal[..., None, :, :], _MEANS, _SPREADS)
-    return fit._replace(likelihood=fit.likelihood + np.log([model.odds for model in PLANAR.values()]))
+class Fit(NamedTuple):
+    likelihood: float
+    """Its log, with the model's prior odds."""
+    parameters: np.ndarray
+    factor: np.ndarray
+    """The Cholesky factor of their precision, with the target in a last row."""
 
 
-def fit_epipolar(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The log likelihood of the one coordinate that another viewpoint fixes, and its (..., xy) direction."""
-    known, linked = sums[..., :X, :X] + np.eye(X), sums[..., :X, X:UX]
-    left = sums[..., X:UX, X:UX] - linked.swapaxes(-1, -2) @ np.linalg.solve(known, linked)
-    along, across = np.moveaxis(principal_axes(left), -2, 0)
-    design = np.zeros(sums.shape)
-    design[..., [ONE, U, V, UX, UY, VX, VY], [0, 1, 2, 4, 5, 6, 7]] = 1
-    design[..., X:UX, 3], design[..., X:UX, 8] = along, across
-    fit = _integrate(design.swapaxes(-1, -2) @ sums @ design, np.zeros(8), _EPIPOLAR_SPREADS)
-    return fit.likelihood + np.log(VIEWPOINT_ODDS) - _DIRECTION_COST, across
+@compiled
+def fill_products(
+    rows: np.ndarray, first: int, column: int, u: float, v: float, x: float, y: float, weight: float
+) -> None:
+    for row, product in enumerate((1.0, u, v, x, y, u * x, u * y, v * x, v * y)):
+        rows[first + row, column] = product * weight
 
 
-def principal_axes(scatter: np.ndarray) -> np.ndarray:
-    """(..., axis, xy) unit vectors of a (..., 2, 2) scatter matrix, the longer axis first."""
-    angle = np.arctan2(2 * scatter[..., 0, 1], scatter[..., 0, 0] - scatter[..., 1, 1]) / 2
-    cos, sin = np.cos(angle), np.sin(angle)
-    return np.stack([np.stack([cos, sin], -1), np.stack([-sin, cos], -1)], -2)
+@compiled
+def planar_equations(sums: np.ndarray) -> np.ndarray:
+    normal = np.zeros((PRODUCTS, PRODUCTS))
+    for axis in range(2):
+        products, signs = _PLANAR_PRODUCTS[axis], _PLANAR_SIGNS[axis]
+        for a in range(PRODUCTS):
+            for b in range(a + 1):
+                normal[a, b] += signs[a] * signs[b] * sums[products[a], products[b]]
+    return normal
 
 
-def _integrate(normal: np.ndarray, means: np.ndarray, spreads: np.ndarray) -> Fit:
+@compiled
+def fit_planar(equations: np.ndarray, model: int) -> Fit:
+    """`model` is a position in `PLANAR`."""
+    return _integrate(equations.copy(), _MEANS[model], _SPREADS[model], _ODDS[model])
+
+
+@compiled
+def fit_epipolar(sums: np.ndarray) -> tuple[float, complex]:
+    """The log likelihood of the one coordinate that another viewpoint fixes, and its direction."""
+    left = sums.copy()
+    for row in range(X):
+        left[row, row] += 1
+    factorise(left, UX, X)
+    along = long_axis(left[X, X], left[Y, X], left[Y, Y])
+    turned, normal = sums.copy(), np.empty_like(sums)
+    for other in range(PRODUCTS):
+        both = complex(turned[X, other], turned[Y, other]) * along.conjugate()
+        turned[X, other], turned[Y, other] = both.real, both.imag
+    for other in range(PRODUCTS):
+        both = complex(turned[other, X], turned[other, Y]) * along.conjugate()
+        turned[other, X], turned[other, Y] = both.real, both.imag
+    for a in range(PRODUCTS):
+        for b in range(a + 1):
+            normal[a, b] = turned[_EPIPOLAR_PRODUCTS[a], _EPIPOLAR_PRODUCTS[b]]
+    fit = _integrate(normal, _MEANS[-1], _EPIPOLAR_SPREADS, VIEWPOINT_ODDS)
+    return fit.likelihood - _DIRECTION_COST, along * 1j
+
+
+@compiled
+def long_axis(xx: float, xy: float, yy: float) -> complex:
+    """The direction in which points with these sums of products scatter most."""
+    angle = math.atan2(2 * xy, xx - yy) / 2
+    return complex(math.cos(angle), math.sin(angle))
+
+
+@compiled
+def tilt_significance(fit: Fit) -> float:
+    """Chi-squared of the tilt against none."""
+    return fit.factor[_TARGET, 6] ** 2 + fit.factor[_TARGET, 7] ** 2
+
+
+@compiled
+def tilt_variance(fit: Fit, u: float, v: float) -> float:
+    """Of the tilt's product with a step in the train picture."""
+    first = u / fit.factor[6, 6]
+    return first**2 + ((v - fit.factor[7, 6] * first) / fit.factor[7, 7]) ** 2
+
+
+@compiled
+def log_zoom(fit: Fit, u: float, v: float, x: float, y: float) -> float:
+    """Of the homography's magnification at one place."""
+    p = fit.parameters
+    area = (p[2] + p[4] - x * p[6]) * (p[2] - p[4] - y * p[7])
+    area -= (p[5] - p[3] - x * p[7]) * (p[3] + p[5] - y * p[6])
+    return math.log(abs(area) / max((1 + p[6] * u + p[7] * v) ** 2, 1e-9) + 1e-9) / 2
+
+
+@compiled
+def _integrate(normal: np.ndarray, means: np.ndarray, spreads: np.ndarray, odds: float) -> Fit:
     """Bayesian least squares on normal equations whose last row and column are the target's."""
-    precision = normal[..., :-1, :-1] + np.eye(8) / spreads[..., None] ** 2
-    pull = normal[..., :-1, -1] + means / spreads**2
-    sides = np.concatenate([pull[..., None], np.broadcast_to(np.eye(8)[:, -2:], (*pull.shape, 2))], -1)
-    solved = np.linalg.solve(precision, sides)
-    misfit = normal[..., -1, -1] + ((means / spreads) ** 2).sum(-1) - (pull * solved[..., 0]).sum(-1)
-    freedom = np.linalg.slogdet(precision)[1] + 2 * np.log(spreads).sum(-1)
-    return Fit(-(misfit + freedom) / 2, solved[..., 0], solved[..., -2:, 1:])
+    for row in range(_TARGET):
+        normal[row, row] += 1 / spreads[row] ** 2
+        normal[_TARGET, row] += means[row] / spreads[row] ** 2
+        normal[_TARGET, _TARGET] += (means[row] / spreads[row]) ** 2
+    factorise(normal, PRODUCTS, _TARGET)
+    parameters, freedom = np.empty(_TARGET), 1.0
+    for row in range(_TARGET - 1, -1, -1):
+        pull = normal[_TARGET, row]
+        for later in range(row + 1, _TARGET):
+            pull -= normal[later, row] * parameters[later]
+        parameters[row] = pull / normal[row, row]
+        freedom *= normal[row, row] * spreads[row]
+    return Fit(math.log(odds / freedom) - normal[_TARGET, _TARGET] / 2, parameters, normal)
+
+
+@compiled
+def factorise(lower: np.ndarray, size: int, columns: int) -> None:
+    """Cholesky's method on a lower triangle, for the first `columns`. The rest keep what those leave."""
+    for row in range(size):
+        for column in range(row + 1):
+            left = lower[row, column]
+            for term in range(min(column, columns)):
+                left -= lower[row, term] * lower[column, term]
+            if column < columns:
+                left = math.sqrt(abs(left)) if row == column else left / lower[column, column]
+            lower[row, column] = left

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from detectors.tracks.evidence import CAMERAS, weigh
-from detectors.tracks.noise import MIN_ERROR, NOISES, Paired
-from detectors.tracks.pairing import MIN_OVERLAP, UNMATCHED, propose
-from detectors.tracks.record import Tracks
+from detectors.tracks.noise import NOISES, slow_waves
+from detectors.tracks.paired import MIN_ERROR, UNMATCHED, table_of
+from detectors.tracks.pairing import propose
+from detectors.tracks.record import MIN_OVERLAP, Tracks
 from detectors.tracks.segments import Description, describe
 
 # Train clips compared at once, which bounds the memory used.
@@ -43,19 +44,19 @@ def compare(test: Tracks, trains: Sequence[Tracks]) -> list[TrackMatch]:
     """One match for each train clip, in order. Each depends on that pair alone."""
     if len(test.radii) < MIN_OVERLAP:
         return [TrackMatch(NO_MATCH, 0, 0, 0, CAMERAS[0])] * len(trains)
-    description = describe(test.centres.astype(float), np.hypot(test.errors.astype(float), MIN_ERROR))
+    description = describe(test.rows, MIN_ERROR)
     batches = (trains[start : start + BATCH] for start in range(0, len(trains), BATCH))
     return [match for batch in batches for match in _compare(test, description, batch)]
 
 
 def _compare(test: Tracks, description: Description, trains: Sequence[Tracks]) -> list[TrackMatch]:
     frames, lengths = len(test.radii), np.array([len(train.radii) for train in trains])
-    ours, theirs = _table([test]), _table(trains)
-    offsets, partners = propose(test.centres, theirs[..., :2], lengths)
+    ours, theirs, waves = test.rows, table_of(trains), slow_waves(frames)
+    offsets, partners = propose(ours, theirs, lengths)
 
-    spare_test = (partners == UNMATCHED) @ _certainty(ours, np.array([frames]))[0]
-    unused = (partners[..., None] != np.arange(theirs.shape[2])).all(2)
-    spare_train = (unused * _certainty(theirs, lengths)[:, None]).sum(-1)
+    spare_test = (partners == UNMATCHED) @ _certainty(ours, frames)
+    unused = (partners[..., None] != np.arange(theirs.shape[1])).all(2)
+    spare_train = (unused * _certainty(theirs, lengths[:, None])[:, None]).sum(-1)
     conflicts = np.minimum(spare_test, spare_train)
     odds = np.where(offsets, (1 - SAME_START) / np.maximum(frames, lengths)[:, None], SAME_START)
     prior = np.log(odds) - EXTRA_OBJECT * np.abs(spare_test - spare_train)
@@ -64,9 +65,9 @@ def _compare(test: Tracks, description: Description, trains: Sequence[Tracks]) -
     by_camera = np.full((*offsets.shape, len(CAMERAS)), -np.inf)
     hopeful = (partners != UNMATCHED).any(-1)
     for noises in (NOISES[-1:], NOISES[:-1]):
-        if hopeful.any():
-            paired = _pair(ours[0], theirs, hopeful.nonzero()[0], offsets[hopeful], partners[hopeful])
-            by_camera[hopeful] = np.logaddexp(by_camera[hopeful], weigh(paired, description, noises))
+        proposals = np.flatnonzero(hopeful) // offsets.shape[1], offsets[hopeful], partners[hopeful]
+        ratios = weigh(ours, theirs, *proposals, description, waves, np.array(noises))
+        by_camera[hopeful] = np.logaddexp(by_camera[hopeful], np.logaddexp.reduce(ratios))
         # Once some objects plainly share a flat view, another viewpoint is no excuse for those that do not.
         flat = by_camera[..., :-1].max((1, 2))[:, None]
         by_camera[..., -1][by_camera[..., -1] < flat - FAR_BEHIND] = -np.inf
@@ -83,36 +84,7 @@ def _compare(test: Tracks, description: Description, trains: Sequence[Tracks]) -
     return matches
 
 
-def _table(clips: Sequence[Tracks]) -> np.ndarray:
-    """(clip, frame, object, [x, y, radius, error]), padded with NaN."""
-    table = np.full((len(clips), *np.max([clip.radii.shape for clip in clips], axis=0), 4), np.nan)
-    for rows, clip in zip(table, clips, strict=True):
-        frames, objects = clip.radii.shape
-        rows[:frames, :objects] = np.dstack([clip.centres, clip.radii, clip.errors])
-    return table
-
-
-def _certainty(table: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """(clip, object) from 0 to 1: how sure it is that a track is a real object, rightly followed."""
-    return np.nansum(1 / (1 + (table[..., 3] / table[..., 2] / DOUBTFUL) ** 4), axis=1) / lengths[:, None]
-
-
-def _pair(
-    test: np.ndarray, trains: np.ndarray, clips: np.ndarray, offsets: np.ndarray, partners: np.ndarray
-) -> Paired:
-    """Line up the test clip's table with the train table's `clips`, one for each proposal."""
-    ours, frames = test.swapaxes(0, 1), trains.shape[1]
-    when = offsets[:, None, None] + np.arange(len(test))
-    theirs = trains[clips[:, None, None], when % frames, partners[..., None]]
-    theirs[(when < 0) | (when >= frames) | (partners[..., None] == UNMATCHED)] = np.nan
-    ratios = ours[..., 2] / theirs[..., 2]
-    variances = ours[..., 3] ** 2 + (ratios * theirs[..., 3]) ** 2 + MIN_ERROR**2
-    parts = (
-        ours[None, ..., :2],
-        theirs[..., :2],
-        1 / variances,
-        ours[..., 3] - ratios * theirs[..., 3],
-        ours[..., 2],
-        np.log(ratios),
-    )
-    return Paired(*(np.where(np.isfinite(part), part, 0) for part in parts))
+def _certainty(table: np.ndarray, frames: np.ndarray | int) -> np.ndarray:
+    """(..., object) from 0 to 1: how sure it is that a track is a real object, rightly followed."""
+    doubt = np.square(np.square(table[..., 3] / table[..., 2] / DOUBTFUL))
+    return np.fmax(1 / (1 + doubt), 0).sum(-1) / frames

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+from numpy import float32
 
+from detectors.compiled import compiled
 from detectors.tracks.background import Background
 
 RAYS = 32
@@ -24,7 +25,7 @@ FAINT = 20.0
 @dataclass(frozen=True)
 class Scene:
     frames: np.ndarray
-    """(frame, height, width, YCrCb) uint8."""
+    """(frame, height, width) colours."""
     contrast: np.ndarray
     """(frame, height, width) distance from the background."""
     background: Background
@@ -38,7 +39,7 @@ class Edges(NamedTuple):
     weights: np.ndarray
     """From 0 to 1: how clear that edge is."""
     colours: np.ndarray
-    """The YCrCb just inside it, as a last axis."""
+    """The YCrCb just inside it, as a first axis."""
     fixed: np.ndarray
     """Whether what lies just outside it never changes, as is so where something fixed hides the object."""
 
@@ -50,48 +51,140 @@ def find_edges(
 
     `centres` is (frame, object) x + iy; `strength` is each object's usual contrast.
     """
-    count, height, width = scene.contrast.shape
-    x, y = (np.repeat(part.astype(np.float32)[..., None], RAYS, -1) for part in (centres.real, centres.imag))
-    cos, sin = (np.broadcast_to(part, x.shape).copy() for part in (DIRECTIONS.real, DIRECTIONS.imag))
-    rows = height * np.arange(count, dtype=np.float32)[:, None, None]
-
-    def points(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        distances = np.maximum(distances, 0)
-        return x + distances * cos, np.clip(y + distances * sin, 0, height - 1)
-
-    steps = np.arange(-reach - 1.5, reach + 2, dtype=np.float32)[:, None, None, None]
-    across, down = points(expected + steps)
-    level = _sample(scene.contrast.reshape(-1, width), across, down + rows)
-    level = np.minimum(level * (1 / (SATURATION * strength[:, None])).astype(np.float32), 1)
-    pairs = level[:-1] + level[1:]
-    offsets = steps[1:-2] + 0.5
-    drop = pairs[:-2] - pairs[2:] - 0.3 * (offsets / reach) ** 2
-    rough = expected + offsets.ravel()[drop.argmax(0)]
-
-    across, down = points(rough + PROFILE[:, None, None, None])
-    seen = _sample(scene.frames.reshape(-1, width, 3), across, down + rows)
-    behind = _sample(scene.background.picture, across[1:], down[1:])
-    full = seen[0] - behind
-    power = dot(full, full) + 1
-    coverage = np.clip(dot(seen[1:] - behind, full) / power, 0, 1)
-    distances = rough + (PROFILE[1] - 0.5) + coverage.sum(0)
-
-    weakest = power.min(0)
-    weights = weakest / (weakest + FAINT**2) * np.clip(drop.max(0), 0, 1)
-    beyond = distances + 1.5
-    weights *= np.abs(x + beyond * cos - (width - 1) / 2) < width / 2
-    weights *= np.abs(y + beyond * sin - (height - 1) / 2) < height / 2
-    fixed = _sample(scene.background.spread, *points(beyond)) < SATURATION * strength[:, None]
-    return Edges(distances, weights, seen[0], fixed)
+    rays = np.empty((5, *expected.shape), float32)
+    rays[0], rays[1] = centres.real[..., None], centres.imag[..., None]
+    rays[2], rays[3] = DIRECTIONS.real, DIRECTIONS.imag
+    rays[4] = (SATURATION * strength)[:, None]
+    rays = rays.reshape(5, len(centres), -1)
+    behind = scene.background
+    rough, clarity = _steepest_fall(scene.contrast, rays, expected.reshape(rays[0].shape), reach)
+    distances, weights, colours = _coverage(scene.frames, behind.picture[None], rays, rough)
+    weights *= clarity
+    fixed = _look_beyond(behind.spread[None], rays, distances, weights)
+    return Edges(
+        distances.reshape(expected.shape),
+        weights.reshape(expected.shape),
+        colours.reshape(3, *expected.shape),
+        fixed.reshape(expected.shape),
+    )
 
 
-def _sample(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    across, down = (part.reshape(-1, RAYS * x.shape[-2]) for part in (x, y))
-    values = cv2.remap(picture, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return values.reshape(x.shape + picture.shape[2:]).astype(np.float32)
+# Below, `rays` is (5, frame, ray): the x and y of each one's start and direction, and its full contrast.
+# Each loop takes one small step for all rays, which lets it run on vectors.
 
 
-def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The inner product of colours, over the last axis."""
-    product = a * b
-    return (product.reshape(-1, 3) @ CHANNEL_WEIGHTS).reshape(product.shape[:-1])
+@compiled
+def _steepest_fall(
+    contrast: np.ndarray, rays: np.ndarray, expected: np.ndarray, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """To the nearest pixel, where the contrast falls most, and by how much."""
+    full, steps = rays[4].ravel(), 2 * reach + 4
+    levels = np.empty((steps, len(full)), float32)
+    for step in range(steps):
+        level = _sample(contrast, _locate(contrast.shape, rays, expected, step - reach - 1.5))[0]
+        for ray in range(len(full)):
+            levels[step, ray] = min(level[ray] / full[ray], float32(1))
+    rough, steepest = expected.copy(), np.full(len(full), -np.inf, float32)
+    found, usual = rough.ravel(), expected.ravel()
+    for step in range(steps - 3):
+        offset = float32(step - reach)
+        a, b, c, d = levels[step], levels[step + 1], levels[step + 2], levels[step + 3]
+        for ray in range(len(full)):
+            drop = a[ray] + b[ray] - c[ray] - d[ray] - float32(0.3 * (offset / reach) ** 2)
+            found[ray] = usual[ray] + offset if drop > steepest[ray] else found[ray]
+            steepest[ray] = max(drop, steepest[ray])
+    for ray in range(len(full)):
+        steepest[ray] = min(max(steepest[ray], float32(0)), float32(1))
+    return rough, steepest
+
+
+@compiled
+def _coverage(
+    frames: np.ndarray, background: np.ndarray, rays: np.ndarray, rough: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each edge's distance, by how much of the pixels around it the object covers; its weight and colour."""
+    inside = _sample(frames, _locate(frames.shape, rays, rough, float(PROFILE[0])))
+    distances, weakest = rough.copy(), np.full(rough.size, np.inf, float32)
+    found = distances.ravel()
+    for offset in PROFILE[1:]:
+        points = _locate(frames.shape, rays, rough, float(offset))
+        seen, behind = _sample(frames, points), _sample(background, points)
+        for ray in range(len(found)):
+            power, shared = float32(1), float32(0)
+            for channel in range(3):
+                full = inside[channel, ray] - behind[channel, ray]
+                power += CHANNEL_WEIGHTS[channel] * full * full
+                shared += CHANNEL_WEIGHTS[channel] * full * (seen[channel, ray] - behind[channel, ray])
+            found[ray] += min(max(shared / power, float32(0)), float32(1))
+            weakest[ray] = min(weakest[ray], power)
+    for ray in range(len(found)):
+        found[ray] += PROFILE[1] - float32(0.5)
+        weakest[ray] /= weakest[ray] + float32(FAINT**2)
+    return distances, weakest, inside
+
+
+@compiled
+def _look_beyond(
+    spread: np.ndarray, rays: np.ndarray, distances: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Whether what lies past each edge is fixed. An edge at the border of the picture loses its weight."""
+    _, height, width = spread.shape
+    stirs = _sample(spread, _locate(spread.shape, rays, distances, 1.5))[0]
+    flat, edges, fixed = rays.reshape(5, -1), distances.ravel(), np.empty(len(weights), np.bool_)
+    for ray in range(len(weights)):
+        x = flat[0, ray] + (edges[ray] + 1.5) * flat[2, ray]
+        y = flat[1, ray] + (edges[ray] + 1.5) * flat[3, ray]
+        weights[ray] *= (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
+        fixed[ray] = stirs[ray] < flat[4, ray]
+    return fixed
+
+
+@compiled
+def _locate(
+    shape: tuple[int, int, int], rays: np.ndarray, distances: np.ndarray, offset: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For points on the rays: the place of the pixel up and to the left, and how far across and down it."""
+    _, height, width = shape
+    places = np.empty(distances.shape, np.uint32)
+    across, down = np.empty(distances.size, float32), np.empty(distances.size, float32)
+    flat, along, out = rays.reshape(5, -1), distances.ravel(), places.ravel()
+    right, bottom = float32(width - 1.001), float32(height - 1.001)
+    for ray in range(len(along)):
+        distance = max(along[ray] + float32(offset), float32(0))
+        x, y = flat[0, ray] + distance * flat[2, ray], flat[1, ray] + distance * flat[3, ray]
+        # Written so that NaN, too, lands inside the picture.
+        x, y = min(x, right) if x > 0 else float32(0), min(y, bottom) if y > 0 else float32(0)
+        column, row = np.floor(x), np.floor(y)
+        out[ray], across[ray], down[ray] = np.int32(row * float32(width) + column), x - column, y - row
+    return places, across, down
+
+
+@compiled
+def _sample(pictures: np.ndarray, points: tuple[np.ndarray, np.ndarray, np.ndarray]) -> np.ndarray:
+    """(channel, point) values of uint8 pictures or of colours. A lone picture serves every frame."""
+    places, across, down = points
+    frames, rays = places.shape
+    width = pictures.shape[2]
+    corners = np.empty((4, frames, rays), pictures.dtype)
+    for frame in range(frames):
+        a = pictures[frame % len(pictures)].ravel()
+        b, c, d = a[1:], a[width:], a[width + 1 :]
+        for ray in range(rays):
+            at = places[frame, ray]
+            corners[0, frame, ray], corners[1, frame, ray] = a[at], b[at]
+            corners[2, frame, ray], corners[3, frame, ray] = c[at], d[at]
+    flat = corners.reshape(4, -1)
+    values = np.empty((min(3, pictures.itemsize), len(across)), float32)
+    for channel in range(len(values)):
+        for ray in range(len(across)):
+            top = _mix(flat[0, ray], flat[1, ray], channel, across[ray])
+            values[channel, ray] = (
+                top + (_mix(flat[2, ray], flat[3, ray], channel, across[ray]) - top) * down[ray]
+            )
+    return values
+
+
+@compiled
+def _mix(left: int, right: int, channel: int, share: float) -> float32:
+    a, b = float32(np.int32(left >> 8 * channel & 255)), float32(np.int32(right >> 8 * channel & 255))
+    return a + (b - a) * share

@@ -5,12 +5,14 @@ how much more tightly the train tracks pin those numbers down, less the misfit a
 Frames count only through the precision that they add: a straight track is four numbers, however long.
 """
 
-from collections.abc import Sequence
+import math
 
 import numpy as np
 
+from detectors.compiled import compiled
 from detectors.tracks import cameras
-from detectors.tracks.noise import Noise, Paired, Whitened, whiten
+from detectors.tracks.noise import Whitened, whiten
+from detectors.tracks.paired import Paired, pair
 from detectors.tracks.record import MIN_TRAVEL, PIXELS
 from detectors.tracks.segments import MIN_GAIN, Description
 
@@ -25,73 +27,112 @@ SCENE_SPREAD = 0.15
 SIZE_SPREAD, SIZE_ERROR = 0.25, 0.35
 # (odds, shared, separate) standard deviations of log size: the same shapes, one new shape, a mix of them.
 SIZE_CHANGES = np.array([(0.65, 0.02, 0.008), (0.2, 0.15, 0.03), (0.15, 0.2, 0.15)])
+_STRETCHES = np.array([model.stretch for model in cameras.PLANAR.values()])
 
 
-def weigh(paired: Paired, description: Description, noises: Sequence[Noise]) -> np.ndarray:
-    """(proposal, camera) log likelihood ratios. `description` is of the test tracks."""
-    whitened = whiten(paired, description, noises)
-    likelihood, direction = cameras.fit_epipolar(whitened.sums)
-    viewpoint = likelihood + _surprise(whitened, direction, paired.matched)
-    ratios = np.concatenate([_planar(paired, whitened), viewpoint[..., None]], -1)
-    ratios[:, _travel(paired) < MIN_TRAVEL / PIXELS] = -np.inf
-    return np.logaddexp.reduce(ratios + np.log([noise.odds for noise in noises])[:, None, None], axis=0)
-
-
-def _travel(paired: Paired) -> np.ndarray:
-    """(proposal,) how far the liveliest test object moves. Objects at rest are a scene, not an event."""
-    away = ((paired.test - paired.middles[1][:, :, None]) ** 2).sum(-1) * (paired.weights > 0)
-    return 2 * np.sqrt(away.max((1, 2)))
-
-
-def _planar(paired: Paired, whitened: Whitened) -> np.ndarray:
-    """(noise, proposal, camera)."""
-    weights, matched = paired.weights[..., None], paired.matched
-    middle = (weights * paired.test).sum((1, 2), keepdims=True) / (weights.sum((1, 2), keepdims=True) + 1e-9)
-    points = (np.sqrt(weights) * (paired.test - middle)).reshape(len(weights), -1, 2)
-    scatter = points.swapaxes(1, 2) @ points
-    axes = cameras.principal_axes(scatter)
-
-    fit = cameras.fit_planar(whitened.sums)
-    surprise = _surprise(whitened, axes[:, 0], matched) + _surprise(whitened, axes[:, 1], matched)
-    ratios = fit.likelihood + surprise[..., None] + _sizes(paired, fit)
-    # An independent event would need a camera too. So a plain tilt, and the direction of a line that all
-    # objects keep to, are not held against the cameras that have paid to explain them.
-    ratios += np.log1p(fit.tilt_significance()) / 2
-    long, short = ((axes @ scatter) * axes).sum(-1).T
-    ratios[..., 1:] += np.log1p(long / (short + (weights > 0).sum((1, 2, 3)) + 1))[:, None] / 2
+@compiled
+def weigh(
+    test: np.ndarray,
+    trains: np.ndarray,
+    clips: np.ndarray,
+    offsets: np.ndarray,
+    partners: np.ndarray,
+    description: Description,
+    waves: np.ndarray,
+    noises: np.ndarray,
+) -> np.ndarray:
+    """(noise, proposal, camera) log likelihood ratios. `description` is of the test tracks."""
+    ratios = np.full((len(noises), len(clips), len(_STRETCHES) + 1), -np.inf)
+    for proposal, clip in enumerate(clips):
+        paired = pair(test, trains[clip], offsets[proposal], partners[proposal])
+        travel, axis, elongation = _layout(paired)
+        # Objects at rest are a scene, not an event.
+        if not travel >= MIN_TRAVEL / PIXELS:
+            continue
+        for index, noise in enumerate(noises):
+            out, whitened = ratios[index, proposal], whiten(paired, description, waves, noise)
+            likelihood, direction = cameras.fit_epipolar(whitened.sums)
+            out[-1] = math.log(noise[0]) + likelihood + _surprise(whitened, direction)
+            surprise = math.log(noise[0]) + _surprise(whitened, axis) + _surprise(whitened, axis * 1j)
+            equations = cameras.planar_equations(whitened.sums)
+            for model in range(len(_STRETCHES)):
+                fit = cameras.fit_planar(equations, model)
+                # An independent event would need a camera too. So a plain tilt, and the direction of a line
+                # that all objects keep to, are not held against the cameras that have paid to explain them.
+                spared = (1 + cameras.tilt_significance(fit)) * (1 + elongation if model else 1)
+                out[model] = fit.likelihood + surprise + math.log(spared) / 2
+                out[model] += _sizes(paired, fit, _STRETCHES[model])
     return ratios
 
 
-def _surprise(whitened: Whitened, direction: np.ndarray, matched: np.ndarray) -> np.ndarray:
-    """(noise, proposal) nats needed to state the test tracks along a direction, to their precision."""
-    along, pins = (whitened.terms * direction[..., None, None, :]).sum(-1), whitened.pins
-    share = matched / np.maximum(matched.sum(-1, keepdims=True), 1)
-    position, velocity = (along[..., term] / pins[..., term] for term in (0, 1))
-    position = position - (share * position).sum(-1, keepdims=True)
+@compiled
+def _layout(paired: Paired) -> tuple[float, complex, float]:
+    """Of the test paths: how far the liveliest goes, their long axis, and how much longer that is."""
+    farthest = total = x = y = xx = xy = yy = seen = 0.0
+    for index in range(len(paired.objects)):
+        for time, weight in enumerate(paired.weights[index]):
+            if weight > 0:
+                a, b = paired.points[index, 2, time], paired.points[index, 3, time]
+                away = (a - paired.middles[index, 2]) ** 2 + (b - paired.middles[index, 3]) ** 2
+                farthest, seen, total = max(farthest, away), seen + 1, total + weight
+                x, y = x + weight * a, y + weight * b
+                xx, xy, yy = xx + weight * a * a, xy + weight * a * b, yy + weight * b * b
+    xx, xy, yy = xx - x * x / total, xy - x * y / total, yy - y * y / total
+    mean, half = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+    return 2 * math.sqrt(farthest), cameras.long_axis(xx, xy, yy), (mean + half) / (mean - half + seen + 1)
+
+
+@compiled
+def _surprise(whitened: Whitened, direction: complex) -> float:
+    """Nats needed to state the test tracks along a direction, to their precision."""
+    pins, (objects, terms) = whitened.pins, whitened.pins.shape
+    middle = places = speeds = looseness = nats = 0.0
+    for index in range(objects):
+        position = (whitened.terms[index, 0] * direction.conjugate()).real / pins[index, 0]
+        velocity = (whitened.terms[index, 1] * direction.conjugate()).real / pins[index, 1]
+        middle += position / objects
+        places += position**2 / objects
+        speeds += velocity**2 / objects
+        looseness += 1 / pins[index, 0] ** 2 / objects
     # Each spread is the clip's own, so that objects which keep to one line earn nothing for doing so.
-    spreads = [(share * values**2).sum(-1, keepdims=True) for values in (position, velocity)]
-    start = sum(np.log1p(spread * pins[..., term] ** 2) + 1 for term, spread in enumerate(spreads))
-    changes = CHANGE_WEIGHT * np.log1p(along[..., 2:] ** 2).sum(-1)
-    # Each change after the first also has a time of its own, once it stands well clear of the noise.
-    changes += np.log1p(along[..., 3:] ** 2 / MIN_GAIN).sum(-1)
-    vagueness = (share**2 * (spreads[0] + pins[..., 0] ** -2)).sum(-1) + 1e-12
-    return (((start + changes) * matched).sum(-1) + np.log1p(SCENE_SPREAD**2 / vagueness)) / 2
+    places = max(places - middle**2, 0)
+    for index in range(objects):
+        changes = times = 1.0
+        for term in range(2, terms):
+            power = (whitened.terms[index, term] * direction.conjugate()).real ** 2
+            changes *= 1 + power
+            # Each change after the first also has a time of its own, once it stands well clear of the noise.
+            times *= 1 + power / MIN_GAIN if term > 2 else 1
+        start = (1 + places * pins[index, 0] ** 2) * (1 + speeds * pins[index, 1] ** 2)
+        nats += math.log(start * times) + 2 + CHANGE_WEIGHT * math.log(changes)
+    return (nats + math.log1p(SCENE_SPREAD**2 / ((places + looseness) / objects + 1e-12))) / 2
 
 
-def _sizes(paired: Paired, fit: cameras.Fit) -> np.ndarray:
-    """(noise, proposal, camera) log likelihood ratio of the objects' sizes."""
-    matched = paired.matched[:, None]
-    train, test = paired.middles
-    misses = paired.mean(paired.log_ratios)[:, None] - fit.log_zoom(train, test)
-    # Size falls with distance to the power 1.5, so doubt about the tilt is doubt about relative sizes.
-    apart = train[:, None] - (matched @ train / np.maximum(matched.sum(-1, keepdims=True), 1))[:, None]
-    doubt = 2 * 1.5**2 * ((apart @ fit.tilt_covariance) * apart).sum(-1)
-    doubt += (SIZE_ERROR * paired.errors / np.maximum(paired.mean(paired.radii), 1e-3))[:, None] ** 2
+@compiled
+def _sizes(paired: Paired, fit: cameras.Fit, stretch: float) -> float:
+    """The log likelihood ratio of the objects' sizes."""
+    objects, middles = len(paired.objects), paired.middles
+    misses, doubts = np.empty(objects), np.empty(objects)
+    u = v = 0.0
+    for index in range(objects):
+        u, v = u + middles[index, 0] / objects, v + middles[index, 1] / objects
+    for index in range(objects):
+        at = middles[index]
+        misses[index] = paired.log_ratios[index] - cameras.log_zoom(fit, at[0], at[1], at[2], at[3])
+        # Size falls with distance to the power 1.5, so doubt about the tilt is doubt about relative sizes.
+        doubts[index] = 2 * 1.5**2 * cameras.tilt_variance(fit, at[0] - u, at[1] - v)
+        doubts[index] += (SIZE_ERROR * paired.errors[index] / max(paired.radii[index], 1e-3)) ** 2
 
-    odds, shared, separate = SIZE_CHANGES.T[..., None, None, None]
-    precision = matched / (separate[..., None] ** 2 + doubt)
-    shared = shared**2 + np.array([model.stretch for model in cameras.PLANAR.values()]) ** 2
-    gain = 1 + shared * precision.sum(-1)
-    misfit = (precision * misses**2).sum(-1) - shared * (precision * misses).sum(-1) ** 2 / gain
-    surprise = np.log1p(SIZE_SPREAD**2 * precision).sum(-1) + matched.sum(-1)
-    return np.logaddexp.reduce(np.log(odds) + (surprise - misfit - np.log(gain)) / 2, axis=0)
+    ratio = -math.inf
+    for change in SIZE_CHANGES:
+        shared, precisions, pull, misfit, surprise = change[1] ** 2 + stretch**2, 0.0, 0.0, 0.0, 1.0
+        for index in range(objects):
+            precision = 1 / (change[2] ** 2 + doubts[index])
+            precisions += precision
+            pull += precision * misses[index]
+            misfit += precision * misses[index] ** 2
+            surprise *= 1 + SIZE_SPREAD**2 * precision
+        gain = 1 + shared * precisions
+        misfit -= shared * pull**2 / gain
+        ratio = np.logaddexp(ratio, (math.log(change[0] ** 2 * surprise / gain) + objects - misfit) / 2)
+    return ratio

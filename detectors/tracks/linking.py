@@ -5,11 +5,10 @@ contacts, by colour, size and where each was heading.
 """
 
 import math
-from statistics import median
 
-from detectors.tracks.blobs import Blob
+import numpy as np
 
-Chain = list[Blob]
+from detectors.compiled import compiled
 
 # What one unit of cost is worth: colour distance, log of the ratio of radii.
 COLOUR_TOLERANCE = 25.0
@@ -20,108 +19,137 @@ MIN_PIECE = 3
 MAX_PIECES = 60
 
 
-def link(blobs: list[list[Blob]]) -> list[Chain]:
-    """Chains in order of time. Empty if the blobs do not persist."""
-    pieces = [piece for piece in _pieces(blobs) if len(piece) >= MIN_PIECE]
-    return _join(pieces) if len(pieces) <= MAX_PIECES else []
+def link(blobs: np.ndarray) -> list[np.ndarray]:
+    """Chains of `BLOB`s, each in order of time. Empty if the blobs do not persist."""
+    owners = _pieces(blobs)
+    lasting = np.flatnonzero(np.bincount(owners) >= MIN_PIECE)
+    return _join([blobs[owners == piece] for piece in lasting]) if len(lasting) <= MAX_PIECES else []
 
 
-def _pieces(blobs: list[list[Blob]]) -> list[Chain]:
-    pieces: list[Chain] = []
-    live: list[Chain] = []
-    for found in blobs:
-        options = sorted(
-            (cost, i, j)
-            for i, piece in enumerate(live)
-            for j, blob in enumerate(found)
-            if (cost := _step_cost(piece, blob)) < MAX_STEP_COST
-        )
-        owner: dict[int, int] = {}
-        for _, i, j in options:
-            if j not in owner and i not in owner.values():
-                owner[j] = i
-        # Where one object has vanished into another, nothing says which of the two will come out.
-        lost = [piece[-1] for i, piece in enumerate(live) if i not in owner.values() and len(piece) > 1]
-        owner = {j: i for j, i in owner.items() if not any(_swallows(found[j], blob) for blob in lost)}
-        live = [live[owner[j]] if j in owner else [] for j in range(len(found))]
-        pieces += [piece for piece in live if not piece]
-        for piece, blob in zip(live, found, strict=True):
-            piece.append(blob)
-    return pieces
+@compiled
+def _pieces(blobs: np.ndarray) -> np.ndarray:
+    """For each blob, the position of the first blob of its piece."""
+    owners, previous = np.arange(len(blobs)), np.full(len(blobs), -1)
+    continued = np.zeros(len(blobs), np.bool_)
+    # The blobs of this frame run from `start` to `stop`, and those of the one before from `live`.
+    live = start = stop = 0
+    while stop < len(blobs):
+        live, start = start, stop
+        while stop < len(blobs) and blobs[stop].frame == blobs[start].frame:
+            stop += 1
+        if blobs[live].frame != blobs[start].frame - 1:
+            continue
+        costs = np.empty((start - live, stop - start))
+        for last in range(live, start):
+            for blob in range(start, stop):
+                costs[last - live, blob - start] = _step_cost(blobs, previous, last, blob)
+        while True:
+            least, chosen = MAX_STEP_COST, (0, 0)
+            for last in range(live, start):
+                for blob in range(start, start if continued[last] else stop):
+                    if previous[blob] < 0 and costs[last - live, blob - start] < least:
+                        least, chosen = costs[last - live, blob - start], (last, blob)
+            if least == MAX_STEP_COST:
+                break
+            continued[chosen[0]], previous[chosen[1]] = True, chosen[0]
+        for blob in range(start, stop):
+            # Where one object has vanished into another, nothing says which of the two will come out.
+            for lost in range(live, start):
+                if not continued[lost] and previous[lost] >= 0 and _swallows(blobs[blob], blobs[lost]):
+                    previous[blob] = -1
+            if previous[blob] >= 0:
+                owners[blob] = owners[previous[blob]]
+    return owners
 
 
-def _swallows(blob: Blob, lost: Blob) -> bool:
-    return lost.radius > 0.6 * blob.radius and abs(blob.centre - lost.centre) < 1.3 * (
-        blob.radius + lost.radius
-    )
+@compiled
+def _swallows(blob: np.record, lost: np.record) -> bool:
+    near = abs(blob.centre - lost.centre) < 1.3 * (blob.radius + lost.radius)
+    return near and lost.radius > 0.6 * blob.radius
 
 
-def _step_cost(piece: Chain, blob: Blob) -> float:
-    last = piece[-1]
+@compiled
+def _step_cost(blobs: np.ndarray, previous: np.ndarray, end: int, position: int) -> float:
+    last, blob = blobs[end], blobs[position]
     step = blob.centre - last.centre
-    if len(piece) == 1:
+    if previous[end] < 0:
         miss = abs(step) / (6 + last.radius / 2)
     else:
         # An impact may turn an object right round, or set a resting one going.
-        velocity = last.centre - piece[-2].centre
+        velocity = last.centre - blobs[previous[end]].centre
         miss = abs(step - velocity) / (2 + abs(velocity) * 0.7 + last.radius / 4)
-    if miss > MAX_STEP_COST:
-        return miss
     # An older colour, so that the piece cannot slide through a blend from one object to another.
-    return miss + _unlikeness(piece[-min(len(piece), 4)].colour, last.radius, blob.colour, blob.radius)
+    for _ in range(3):
+        end = end if previous[end] < 0 else previous[end]
+    return miss + _unlikeness(blobs[end].colour, last.radius, blob.colour, blob.radius)
 
 
-def _unlikeness(colour_a: list[float], radius_a: float, colour_b: list[float], radius_b: float) -> float:
-    return (
-        math.dist(colour_a, colour_b) / COLOUR_TOLERANCE + abs(math.log(radius_a / radius_b)) / SIZE_TOLERANCE
-    )
+@compiled
+def _unlikeness(colour_a: np.ndarray, radius_a: float, colour_b: np.ndarray, radius_b: float) -> float:
+    apart = 0.0
+    for channel in range(3):
+        apart += (colour_a[channel] - colour_b[channel]) ** 2
+    return math.sqrt(apart) / COLOUR_TOLERANCE + abs(math.log(radius_a / radius_b)) / SIZE_TOLERANCE
 
 
 class _Piece:
-    def __init__(self, chain: Chain) -> None:
+    def __init__(self, chain: np.ndarray) -> None:
         self.chain = chain
-        self.radius = sorted(blob.radius for blob in chain)[len(chain) * 3 // 4]
-        self.whole = [blob for blob in chain if blob.radius > 0.7 * self.radius]
-        self.colour = [median(channel) for channel in zip(*(blob.colour for blob in self.whole), strict=True)]
+        self.radius = float(np.sort(chain["radius"])[len(chain) * 3 // 4])
+        self.whole = chain[chain["radius"] > 0.7 * self.radius]
+        colours = np.sort(self.whole["colour"], axis=0)
+        self.colour = (colours[len(colours) // 2] + colours[(len(colours) - 1) // 2]) / 2
+
+    def cost_of(self, other: "_Piece") -> float:
+        """Of the other carrying on from wherever this one was last seen whole before it."""
+        unlike = _unlikeness(self.colour, self.radius, other.colour, other.radius)
+        radius = max(self.radius, other.radius)
+        if unlike > MAX_JOIN_COST or _coexist(self.chain, other.chain, radius):
+            return math.inf
+        return unlike + _jump_cost(self.whole, other.whole, radius)
 
 
-def _join(chains: list[Chain]) -> list[Chain]:
+def _join(chains: list[np.ndarray]) -> list[np.ndarray]:
     pieces = [_Piece(chain) for chain in chains]
-    costs = {(a, b): _join_cost(a, b) for a in pieces for b in pieces if a is not b}
+    costs = {(a, b): a.cost_of(b) for a in pieces for b in pieces if a is not b}
     while costs and costs[best := min(costs, key=costs.__getitem__)] < MAX_JOIN_COST:
-        by_size = sorted(best[0].chain + best[1].chain, key=lambda blob: blob.radius)
-        joined = _Piece([blob for _, blob in sorted({blob.frame: blob for blob in by_size}.items())])
+        both = np.concatenate([best[1].chain, best[0].chain])
+        both = both[np.lexsort((-both["radius"], both["frame"]))]
+        joined = _Piece(both[np.diff(both["frame"], prepend=-1) > 0])
         pieces = [piece for piece in pieces if piece not in best]
         costs = {pair: cost for pair, cost in costs.items() if pair[0] not in best and pair[1] not in best}
         for other in pieces:
-            costs[joined, other], costs[other, joined] = _join_cost(joined, other), _join_cost(other, joined)
+            costs[joined, other], costs[other, joined] = joined.cost_of(other), other.cost_of(joined)
         pieces.append(joined)
     return [piece.chain for piece in pieces]
 
 
-def _join_cost(first: _Piece, second: _Piece) -> float:
-    """The cost of `second` carrying on from wherever `first` was last seen whole before it."""
-    unlike = _unlikeness(first.colour, first.radius, second.colour, second.radius)
-    if unlike > MAX_JOIN_COST:
-        return math.inf
-    before = [blob for blob in first.whole if blob.frame < second.whole[0].frame][-4:]
-    if not before:
-        return math.inf
-    radius = max(first.radius, second.radius)
-    # An object cut in two by a bar shows as two blobs at once, but they are close and not both whole.
-    places = {blob.frame: blob for blob in first.chain}
-    for blob in second.chain:
-        twin = places.get(blob.frame)
-        if twin and (
-            abs(twin.centre - blob.centre) > 2.5 * radius or twin.radius + blob.radius > 1.5 * radius
-        ):
-            return math.inf
-    after = second.whole[:4]
-    gap, jump = after[0].frame - before[-1].frame, after[0].centre - before[-1].centre
-    speed = max(abs(_velocity(before)), abs(_velocity(after)))
-    miss = min(abs(jump - gap * _velocity(ends)) for ends in (before, after))
-    return miss / (radius + 0.6 * gap * speed) + unlike + 0.03 * gap
+@compiled
+def _coexist(first: np.ndarray, second: np.ndarray, radius: float) -> bool:
+    """An object cut in two by a bar shows as two blobs at once, but they are close and not both whole."""
+    for a in first:
+        for b in second:
+            if a.frame == b.frame and (
+                abs(a.centre - b.centre) > 2.5 * radius or a.radius + b.radius > 1.5 * radius
+            ):
+                return True
+    return False
 
 
-def _velocity(blobs: Chain) -> complex:
-    return (blobs[-1].centre - blobs[0].centre) / max(blobs[-1].frame - blobs[0].frame, 1)
+@compiled
+def _jump_cost(first: np.ndarray, second: np.ndarray, radius: float) -> float:
+    end = -1
+    while end + 1 < len(first) and first[end + 1].frame < second[0].frame:
+        end += 1
+    if end < 0:
+        return math.inf
+    gap, jump = second[0].frame - first[end].frame, second[0].centre - first[end].centre
+    before = velocity(first[max(end - 3, 0)], first[end])
+    after = velocity(second[0], second[min(3, len(second) - 1)])
+    miss = min(abs(jump - gap * before), abs(jump - gap * after))
+    return miss / (radius + 0.6 * gap * max(abs(before), abs(after))) + 0.03 * gap
+
+
+@compiled
+def velocity(earlier: np.record, later: np.record) -> complex:
+    return (later.centre - earlier.centre) / max(later.frame - earlier.frame, 1)

@@ -1,11 +1,14 @@
 """Tells objects from the other things that move with them: shadows, compression's trails, stray fragments."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from detectors.compiled import compiled
+from detectors.tracks.blobs import colour_at
 from detectors.tracks.edges import DIRECTIONS, Scene
-from detectors.tracks.linking import Chain
+from detectors.tracks.linking import velocity
 from detectors.tracks.outlines import Outlines
 from detectors.tracks.record import MIN_TRAVEL
 
@@ -24,6 +27,7 @@ SHADOW_LIGHT, SHADOW_TINT = (0.35, 0.95), 7.0
 CRISP_STRETCH, CRISP_ERROR = 0.06, 0.03
 # An outline that is not crisp must be found for this share as long and as wholly as the best one.
 MIN_SOLIDITY = 0.22
+_PROBES = 0.7 * DIRECTIONS[::4]
 
 
 class Candidate(NamedTuple):
@@ -40,7 +44,7 @@ class Candidate(NamedTuple):
     shadowy: bool
 
 
-def candidates(chains: list[Chain], scene: Scene) -> list[Candidate]:
+def candidates(chains: list[np.ndarray], scene: Scene) -> list[Candidate]:
     """The chains that may be moving objects, most prominent first."""
     found = [_candidate(chain, scene) for chain in chains if len(chain) >= MIN_SIGHTINGS - 1]
     found = [each for each in found if _travel(each.path[each.present]) > MIN_TRAVEL / 2]
@@ -73,33 +77,47 @@ def confirmed(found: list[Candidate], outlines: Outlines) -> list[int]:
     return [index for index in kept if disc[index] or not found[index].shadowy]
 
 
-def _candidate(chain: Chain, scene: Scene) -> Candidate:
-    when, centres, radii = (np.array(part) for part in list(zip(*chain, strict=True))[:3])
-    radius = float(np.sort(radii)[len(radii) * 4 // 5])
-    whole = radii > 0.6 * radius
-    when, centres, radii = when[whole], centres[whole], radii[whole]
-
-    time = np.arange(len(scene.frames))
-    path = np.interp(time, when, centres)
-    inner = min(3, len(when) - 1)
-    for end, other, beyond in ((0, inner, time < when[0]), (-1, -1 - inner, time > when[-1])):
-        velocity = (centres[end] - centres[other]) / (when[end] - when[other] or 1)
-        path[beyond] += (time[beyond] - when[end]) * velocity
-    present = np.abs(time[:, None] - when).min(1) <= RUN_ON
-
-    probes = centres[:, None] + 0.7 * radii[:, None] * DIRECTIONS[::4]
-    y, x = np.rint(probes.imag).astype(int), np.rint(probes.real).astype(int)
-    contrasts = np.sort(scene.contrast[when[:, None], y, x], axis=None)
-    strength = max(float(contrasts[len(contrasts) // 3]), scene.background.noise)
-    shadowy = _darkens(scene.frames[when[:, None], y, x], scene.background.picture[y, x])
-    return Candidate(path, present, radius, strength, radii.sum() * np.sqrt(strength), shadowy)
+def _candidate(chain: np.ndarray, scene: Scene) -> Candidate:
+    radius = float(np.sort(chain["radius"])[len(chain) * 4 // 5])
+    whole = chain[chain["radius"] > 0.6 * radius]
+    contrasts, darkened = _probe(whole, scene.frames, scene.contrast, scene.background.picture)
+    strength = max(float(np.sort(contrasts)[len(contrasts) // 3]), scene.background.noise)
+    prominence = whole["radius"].sum() * strength**0.5
+    return Candidate(*_path(whole, len(scene.frames)), radius, strength, prominence, darkened > 0.6)
 
 
-def _darkens(seen: np.ndarray, behind: np.ndarray) -> bool:
-    """Whether most of these YCrCb pixels are what is behind them, in less light."""
-    light = seen[..., :1] / (behind[..., :1] + 1.0)
-    tint = np.abs(seen[..., 1:] - 128.0 - light * (behind[..., 1:] - 128.0)).max(-1, keepdims=True)
-    return bool(((light > SHADOW_LIGHT[0]) & (light < SHADOW_LIGHT[1]) & (tint < SHADOW_TINT)).mean() > 0.6)
+@compiled
+def _path(chain: np.ndarray, frames: int) -> tuple[np.ndarray, np.ndarray]:
+    path, present = np.empty(frames, np.complex128), np.empty(frames, np.bool_)
+    last, at = len(chain) - 1, 0
+    for time in range(frames):
+        at += at < last and chain[at + 1].frame <= time
+        here, ahead = chain[at], chain[min(at + 1, last)]
+        if time < here.frame:
+            step = velocity(here, chain[min(3, last)])
+        else:
+            step = velocity(here, ahead) if at < last else velocity(chain[max(last - 3, 0)], here)
+        path[time] = here.centre + (time - here.frame) * step
+        present[time] = min(abs(time - here.frame), abs(time - ahead.frame)) <= RUN_ON
+    return path, present
+
+
+@compiled
+def _probe(
+    chain: np.ndarray, frames: np.ndarray, contrast: np.ndarray, background: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Contrasts inside the blobs, and the share of those pixels that are the background in less light."""
+    contrasts, darkened = np.empty((len(chain), len(_PROBES)), np.float32), 0
+    for index, blob in enumerate(chain):
+        for turn, probe in enumerate(_PROBES):
+            point = blob.centre + blob.radius * probe
+            contrasts[index, turn] = colour_at(contrast[blob.frame], point)
+            seen, behind = colour_at(frames[blob.frame], point), colour_at(background, point)
+            light, tint = (seen & 255) / ((behind & 255) + 1), 0.0
+            for shift in (8, 16):
+                tint = max(tint, abs((seen >> shift & 255) - 128 - light * ((behind >> shift & 255) - 128)))
+            darkened += SHADOW_LIGHT[0] < light < SHADOW_LIGHT[1] and tint < SHADOW_TINT
+    return contrasts.ravel(), darkened / contrasts.size
 
 
 def _trails(small: Candidate, large: Candidate) -> bool:
@@ -109,5 +127,12 @@ def _trails(small: Candidate, large: Candidate) -> bool:
     return bool((apart < reach).sum() > 0.7 * small.present.sum())
 
 
+@compiled
 def _travel(centres: np.ndarray) -> float:
-    return float(np.hypot(np.ptp(centres.real), np.ptp(centres.imag)))
+    """The diagonal of the box around them."""
+    left = top = math.inf
+    right = bottom = -math.inf
+    for centre in centres:
+        left, right = min(left, centre.real), max(right, centre.real)
+        top, bottom = min(top, centre.imag), max(bottom, centre.imag)
+    return math.hypot(right - left, bottom - top)

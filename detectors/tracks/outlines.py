@@ -8,20 +8,26 @@ part of a touching, hidden or spinning object is enough to place it.
 from typing import NamedTuple
 
 import numpy as np
+from numpy import float32
 
-from detectors.tracks.edges import ANGLES, DIRECTIONS, RAYS, Scene, dot, find_edges
+from detectors.compiled import compiled
+from detectors.tracks.edges import ANGLES, CHANNEL_WEIGHTS, DIRECTIONS, RAYS, Scene, find_edges
+from detectors.tracks.solving import backward, cholesky, forward
 
 HARMONICS = 6
 _WAVES = np.exp(1j * np.arange(1, HARMONICS + 1) * ANGLES[:, None]).view(float)
 BASIS = np.column_stack([np.ones(RAYS), _WAVES]).astype(np.float32)
 """(ray, term): the radius, then the cosine and sine of each harmonic."""
 _TERMS = BASIS.shape[1]
-_PRODUCTS = (BASIS[:, :, None] * BASIS[:, None]).reshape(RAYS, -1)
+_PRODUCTS = (BASIS.T[:, None] * BASIS.T).reshape(-1, RAYS)
 _SHIFT, _SHAPE = slice(1, 3), slice(3, None)
 _IS_SHIFT = np.isin(np.arange(_TERMS), (1, 2))
+_COS, _SIN = DIRECTIONS.real.copy(), DIRECTIONS.imag.copy()
 
 # How far each pass looks for the edge, in pixels.
 REACHES = (5, 3, 2)
+# A third pass is spared if edges scatter by fewer pixels than this, and shapes vary by a third of it.
+SETTLED = 0.13
 # Pixels: how far off a centre may be before a pass, and the least scatter of edges about an outline.
 SHIFT_PRIOR = 3.0
 MIN_SCATTER = 0.08
@@ -65,7 +71,7 @@ class Outlines(NamedTuple):
     @property
     def relative_errors(self) -> np.ndarray:
         """(object,) the usual error as a share of the radius."""
-        return _median(self.errors / self.radii, self.seen)
+        return _medians(self.errors / self.radii, self.seen.astype(float32))
 
 
 def fit_outlines(
@@ -81,84 +87,172 @@ def fit_outlines(
     scatter = np.full(len(radii), FIRST_SCATTER, np.float32)
 
     for reach in REACHES:
-        expected, outline = terms @ BASIS.T, usual @ BASIS.T
+        expected, outline = _traced(terms), _traced(usual)
         edges = find_edges(scene, centres, expected, strength, reach)
-        found = edges.weights * _clear(centres, expected, terms[..., 0], present)
-        found *= ~(edges.fixed & (edges.distances < outline - CUT_SHORT - spread[:, _SHAPE].max(1)[:, None]))
-        found *= _own(edges.colours, found)
-        kept = found / (1 + ((edges.distances - expected) / reach * 2) ** 2)
+        found = edges.weights * _clear(centres, expected, terms, present)
+        departures = edges.distances - outline
+        found *= ~(edges.fixed & (departures < -CUT_SHORT - spread[:, _SHAPE].max(1)[:, None]))
+        _disown(edges.colours, found)
+        kept = found / (1 + ((edges.distances - expected) * (2 / reach)) ** 2)
         for _ in range(2):
-            weights = kept / scatter[:, None] ** 2
-            precision = (weights @ _PRODUCTS).reshape(*terms.shape, _TERMS)
-            precision[..., range(_TERMS), range(_TERMS)] += spread**-2
-            pull = (weights * (edges.distances - outline)) @ BASIS
-            terms = usual + np.linalg.solve(precision, pull[..., None])[..., 0]
-            misses = (edges.distances - terms @ BASIS.T) ** 2
-            kept = found / (1 + misses / (OUTLIER * scatter[:, None]) ** 2)
-            scatter = np.sqrt(1.8 * _mean(misses, kept, (0, 2)) + MIN_SCATTER**2)
+            weights = (kept / scatter[:, None] ** 2).reshape(-1, RAYS)
+            factor = (_PRODUCTS @ weights.T).reshape(_TERMS, _TERMS, -1)
+            factor.reshape(-1, *centres.shape)[:: _TERMS + 1] += 1 / np.square(spread.T[:, None])
+            cholesky(factor)
+            change = BASIS.T @ (weights * departures.reshape(-1, RAYS)).T
+            backward(factor, forward(factor, change))
+            terms = usual + change.T.reshape(usual.shape)
+            kept = _trusted(edges.distances - _traced(terms), found, scatter)
         centres = centres + terms[..., 1] + 1j * terms[..., 2]
         shift = terms * _IS_SHIFT
-        terms = terms - shift
-        support = kept.mean(-1)
-        usual, wobble = _usual_outline(terms, support)
-        spread[:, 0] = SIZE_PRIOR * usual[..., 0].mean(0)
-        spread[:, _SHAPE] = np.repeat(wobble, 2, axis=1) + 0.02
+        terms -= shift
+        support = kept @ np.full(RAYS, 1 / RAYS, float32)
+        usual = _usual_outline(terms, support, spread)
+        if reach != REACHES[0] and max(scatter.max(), 3 * spread[:, _SHAPE].max()) < SETTLED:
+            break
 
-    covariance = np.linalg.inv(precision)
+    # The variance of a term is the squared length of its unit vector, once the factor is divided out.
+    units = np.zeros((2, *change.shape), float32)
+    units[0, 1] = units[1, 2] = 1
+    spreads = np.square([forward(factor, unit) for unit in units]).sum((0, 1)).reshape(centres.shape)
     # An outline that is far from its usual self has run into something.
-    strangeness = _mean((edges.distances - (usual + shift) @ BASIS.T) ** 2, np.sqrt(found * kept), -1)
-    typical = _median(strangeness, support) + MIN_SCATTER**2
-    variance = (
-        (covariance[..., 1, 1] + covariance[..., 2, 2])
-        * np.clip(strangeness / typical + 0.3, 0.4, STRANGE)
-        / 1.3
-    )
+    strangeness = _mean((edges.distances - _traced(usual + shift)) ** 2, np.sqrt(found * kept))
+    typical = _medians(strangeness, support) + MIN_SCATTER**2
+    variance = spreads * np.clip(strangeness / typical + 0.3, 0.4, STRANGE) / 1.3
     errors = np.sqrt(variance + np.maximum(strangeness - STRANGE * typical, 0))
     area_radii = np.sqrt(terms[..., 0] ** 2 + (terms[..., _SHAPE] ** 2).sum(-1) / 2)
     stretch = np.hypot(usual[0, :, 3], usual[0, :, 4]) / usual[0, :, 0]
     return Outlines(centres, area_radii, errors, support, stretch)
 
 
-def _clear(centres: np.ndarray, expected: np.ndarray, radii: np.ndarray, present: np.ndarray) -> np.ndarray:
+def _traced(terms: np.ndarray) -> np.ndarray:
+    """(frame, object, ray) distances of the outlines from their centres."""
+    return (terms.reshape(-1, _TERMS) @ BASIS.T).reshape(*terms.shape[:2], RAYS)
+
+
+@compiled
+def _clear(centres: np.ndarray, expected: np.ndarray, terms: np.ndarray, present: np.ndarray) -> np.ndarray:
     """(frame, object, ray): whether each ray ends clear of every other object."""
-    tips = centres.astype(np.complex64)[..., None] + expected * DIRECTIONS
-    keep_off = np.where(present, radii + CLEARANCE, 0)[:, None] * (1 - np.eye(centres.shape[1]))
-    gaps = np.abs(tips[:, :, None] - centres.astype(np.complex64)[:, None, :, None])
-    return (gaps >= keep_off[..., None]).all(2) & present[..., None]
+    frames, objects = centres.shape
+    clear = np.empty(expected.shape, np.bool_)
+    for frame in range(frames):
+        for own in range(objects):
+            for ray in range(RAYS):
+                clear[frame, own, ray] = present[frame, own]
+            for other in range(objects):
+                if other == own or not present[frame, other]:
+                    continue
+                apart = centres[frame, own] - centres[frame, other]
+                keep_off = float32(max(terms[frame, other, 0] + CLEARANCE, 0) ** 2)
+                for ray in range(RAYS):
+                    x = float32(apart.real) + expected[frame, own, ray] * _COS[ray]
+                    y = float32(apart.imag) + expected[frame, own, ray] * _SIN[ray]
+                    clear[frame, own, ray] &= x * x + y * y >= keep_off
+    return clear
 
 
-def _own(colours: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(frame, object, ray): false where the colour is unusual for this object and like another's."""
-    usual = np.einsum("for,forc->oc", weights, colours) / (weights.sum((0, 2))[:, None] + 1e-6)
-    gaps = (
-        dot(colours, colours)
-        - 2 * dot(colours, usual[:, None, None, None])
-        + dot(usual, usual)[:, None, None, None]
-    )
-    own = np.einsum("ofor->for", gaps)
-    return (own < 2 * gaps.min(0)) | (own < 2 * _mean(own, weights, (0, 2))[:, None])
+@compiled
+def _disown(colours: np.ndarray, weights: np.ndarray) -> None:
+    """Take the weight from each ray whose colour is unusual for its object, and like another's."""
+    frames, objects, _ = weights.shape
+    flat = colours.reshape(3, -1)
+    gaps = np.zeros((objects, frames, objects, RAYS), float32)
+    nearest = np.full(weights.size, np.inf, float32)
+    for owner in range(objects):
+        gap = gaps[owner].ravel()
+        for channel in range(3):
+            usual = _object_mean(colours[channel], weights, owner)
+            for at in range(len(gap)):
+                gap[at] += CHANNEL_WEIGHTS[channel] * (flat[channel, at] - usual) ** 2
+        for at in range(len(gap)):
+            nearest[at] = min(nearest[at], gap[at])
+    closest = nearest.reshape(weights.shape)
+    for own in range(objects):
+        typical = _object_mean(gaps[own], weights, own)
+        for frame in range(frames):
+            for ray in range(RAYS):
+                limit = float32(2) * max(closest[frame, own, ray], typical) + float32(1e-3)
+                weights[frame, own, ray] *= gaps[own, frame, own, ray] < limit
 
 
-def _usual_outline(terms: np.ndarray, support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (frame, object, term) outline to expect, and each (object, harmonic)'s variation about it."""
-    whole = np.sort(support, axis=0)[len(support) * 7 // 8] + 1e-6
-    trust = np.exp(-((np.maximum(1 - support / whole, 0) / PARTIAL) ** 2)) + 1e-9
-    time = np.arange(len(terms))
-    window = 1 / (1 + ((time[:, None] - time) / SIZE_WINDOW) ** 2) ** 2
-    sizes = np.maximum(window @ (trust * terms[..., 0]) / (window @ trust), 1)[..., None]
-    usual = sizes * _median(terms / sizes, trust[..., None])
-    usual[..., :1] = sizes
-    power = ((terms - usual)[..., _SHAPE] ** 2).reshape(*support.shape, -1, 2).sum(-1)
-    return usual.astype(np.float32), np.sqrt(_median(power, trust[..., None]))
+@compiled
+def _trusted(misses: np.ndarray, found: np.ndarray, scatter: np.ndarray) -> np.ndarray:
+    """The weights that edges keep, given how far they miss the outline. Renews each object's `scatter`."""
+    kept = np.empty_like(found)
+    for own in range(len(scatter)):
+        scale = float32(OUTLIER * scatter[own]) ** 2
+        for frame in range(len(found)):
+            for ray in range(RAYS):
+                misses[frame, own, ray] **= 2
+                kept[frame, own, ray] = found[frame, own, ray] * scale / (scale + misses[frame, own, ray])
+        scatter[own] = np.sqrt(1.8 * _object_mean(misses, kept, own) + MIN_SCATTER**2)
+    return kept
 
 
-def _mean(values: np.ndarray, weights: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
-    return (values * weights).sum(axis) / (weights.sum(axis) + 1e-6)
+@compiled
+def _object_mean(values: np.ndarray, weights: np.ndarray, own: int) -> float32:
+    total, weight = float32(0), float32(1e-6)
+    for frame in range(len(values)):
+        for ray in range(RAYS):
+            total += values[frame, own, ray] * weights[frame, own, ray]
+            weight += weights[frame, own, ray]
+    return total / weight
 
 
-def _median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted median over the first axis."""
-    order = values.argsort(0)
-    below = np.take_along_axis(np.broadcast_to(weights, values.shape), order, 0).cumsum(0)
-    middle = np.take_along_axis(order, (below >= below[-1] / 2).argmax(0)[None], 0)
-    return np.take_along_axis(values, middle, 0)[0]
+@compiled
+def _usual_outline(terms: np.ndarray, support: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The (frame, object, term) outline to expect. Renews each (object, term)'s `spread` about it."""
+    frames, objects = support.shape
+    usual = np.zeros_like(terms)
+    values, trust, sizes = np.empty(frames, float32), np.empty(frames, float32), np.empty(frames, float32)
+    for own in range(objects):
+        for time in range(frames):
+            values[time], trust[time] = support[time, own], 1
+        whole = _quantile(values, trust, frames * 7 // 8 + 0.5) + 1e-6
+        total = 0.0
+        for time in range(frames):
+            trust[time] = np.exp(-((max(1 - support[time, own] / whole, 0) / PARTIAL) ** 2)) + 1e-9
+            values[time] = terms[time, own, 0]
+            total += trust[time]
+        spread[own, 0] = 0
+        for time in range(frames):
+            size = weight = float32(0)
+            for other in range(frames):
+                near = trust[other] / (float32(1) + (float32(time - other) / float32(SIZE_WINDOW)) ** 2) ** 2
+                size, weight = size + near * values[other], weight + near
+            usual[time, own, 0] = sizes[time] = max(size / weight, float32(1))
+            spread[own, 0] += SIZE_PRIOR * sizes[time] / frames
+        for cosine in range(3, _TERMS, 2):
+            power = np.zeros(frames, float32)
+            for term in (cosine, cosine + 1):
+                for time in range(frames):
+                    values[time] = terms[time, own, term] / sizes[time]
+                share = _quantile(values, trust, total / 2)
+                for time in range(frames):
+                    usual[time, own, term] = share * sizes[time]
+                    power[time] += (terms[time, own, term] - usual[time, own, term]) ** 2
+            spread[own, cosine] = spread[own, cosine + 1] = np.sqrt(_quantile(power, trust, total / 2)) + 0.02
+    return usual
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (values * weights).sum(-1) / (weights.sum(-1) + 1e-6)
+
+
+def _medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each object's weighted median over the frames."""
+    pairs = zip(values.T.astype(float32, "C"), weights.T.copy(), strict=True)
+    return np.array([_quantile(row, weight, float(weight.sum()) / 2) for row, weight in pairs], float32)
+
+
+@compiled
+def _quantile(values: np.ndarray, weights: np.ndarray, below: float) -> float32:
+    """The least value with this much weight at or under it. For so few, counting is faster than sorting."""
+    least = float32(np.inf)
+    for value in values:
+        if value < least:
+            held = float32(0)
+            for other in range(len(values)):
+                held += weights[other] if values[other] <= value else float32(0)
+            least = value if held >= below else least
+    return least

@@ -4,24 +4,25 @@ A beam search adds one test object at a time. It ranks by how much the train pos
 positions under the best affine map, which is high for any camera, even one at another viewpoint.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from detectors.tracks.record import PIXELS
+from detectors.compiled import compiled
+from detectors.tracks.paired import UNMATCHED
+from detectors.tracks.record import MIN_OVERLAP, PIXELS
 
-UNMATCHED = -1
 BEAM = 40
 # Proposals for each train clip, without and with an offset.
 TOGETHER, APART = 4, 2
-MIN_OVERLAP = 8
 MIN_SHARED_FRAMES = 5
 # How well an affine map can be expected to stand in for the true camera.
 ROUGHNESS = 0.5 / PIXELS
 
 # Sums of these products of (1, x, y, xx, xy, yy), test's by train's, hold all that an affine fit needs.
-_TEST_TERMS = (0, 1, 2, 3, 4, 5, 0, 0, 0, 0, 0, 1, 1, 2, 2)
-_TRAIN_TERMS = (0, 0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 1, 2, 1, 2)
+_TEST_TERMS = [0, 1, 2, 3, 4, 5, 0, 0, 0, 0, 0, 1, 1, 2, 2]
+_TRAIN_TERMS = [0, 0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 1, 2, 1, 2]
 
 
 class Pairings(NamedTuple):
@@ -34,72 +35,114 @@ class Pairings(NamedTuple):
 def propose(test: np.ndarray, trains: np.ndarray, lengths: np.ndarray) -> Pairings:
     """The best few with the clips starting together, then the best with an offset.
 
-    `test` is (frame, object, xy) and `trains` (clip, frame, object, xy), NaN where unseen or past a clip's
-    length. The overlap is at least half of the shorter clip.
+    `test` is one clip's table, and `trains` those of all. The overlap is at least half of the shorter clip.
     """
-    frames, longest = len(test), trains.shape[1]
+    (objects, frames, _), (clips, choices, longest, _) = test.shape, trains.shape
     offsets = np.arange(1 - frames, longest)
     overlap = np.minimum(frames, lengths[:, None] - offsets) - np.maximum(0, -offsets)
     allowed = overlap >= np.maximum(MIN_OVERLAP, np.minimum(frames, lengths)[:, None] / 2)
-    tried = allowed.any(0) | (np.abs(offsets) <= 1)
-    offsets, allowed = offsets[tried], allowed[:, tried]
+    tried = np.flatnonzero(allowed.any(0) | (offsets == 0))
+    offsets, allowed = offsets[tried], allowed.take(tried, axis=1)
 
-    padded = np.pad(_powers(test), ((0, 0), (0, 0), (longest, longest)))
-    shifted = padded[:, :, longest - offsets[:, None] + np.arange(longest)].reshape(6, -1, longest)
-    others = np.moveaxis(_powers(trains.swapaxes(0, 1)), -1, 1).reshape(6, longest, -1)
-    sums = np.array([shifted[a] @ others[b] for a, b in zip(_TEST_TERMS, _TRAIN_TERMS, strict=True)])
-    sums = sums.reshape(len(sums), test.shape[1], len(offsets), len(trains), -1).transpose(1, 0, 3, 2, 4)
-    usable = (sums[:, 0] >= MIN_SHARED_FRAMES) & allowed[..., None]
+    padded = np.zeros((6, objects, frames + 2 * longest), np.float32)
+    padded[..., longest:-longest] = _powers(test)
+    shifted = padded.take(longest - offsets[:, None] + np.arange(longest), axis=2).reshape(6, -1, longest)
+    sums = _powers(trains).reshape(6, -1, longest)[_TRAIN_TERMS] @ shifted[_TEST_TERMS].swapaxes(1, 2)
+    sums = sums.reshape(-1, clips, choices, objects, len(offsets))
 
-    found = []
-    for part, count in ((offsets == 0, TOGETHER), (offsets != 0, APART)):
-        at, partners = _search(sums[..., part, :], usable[..., part, :], count)
-        found.append((offsets[part][at], partners))
-    return Pairings(*(np.concatenate(parts, 1) for parts in zip(*found, strict=True)))
-
-
-def _powers(centres: np.ndarray) -> np.ndarray:
-    """(frame, ..., xy) to (term, ..., frame), zero where unseen."""
-    x, y = np.moveaxis(np.nan_to_num(centres.astype(np.float32)), (0, -1), (-1, 0))
-    return np.array([np.moveaxis(np.isfinite(centres[..., 0]), 0, -1), x, y, x * x, x * y, y * y])
+    at, partners = (
+        np.zeros((clips, TOGETHER + APART), int),
+        np.full((clips, TOGETHER + APART, objects), UNMATCHED),
+    )
+    for part, slots in ((offsets == 0, slice(TOGETHER)), (offsets != 0, slice(TOGETHER, None))):
+        _search(sums, allowed & part, at[:, slots], partners[:, slots])
+    return Pairings(offsets[at], partners)
 
 
-def _search(sums: np.ndarray, usable: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """`sums` is (test object, term, clip, offset, train object); `usable` is the same without the term."""
-    _, terms, clips, offsets, choices = sums.shape
-    # One more choice, which adds nothing, leaves the test object unmatched.
-    sums = np.concatenate([sums, np.zeros_like(sums[..., :1])], -1)
-    usable = np.concatenate([usable, np.ones_like(usable[..., :1])], -1)
-    clip = np.arange(clips)[:, None]
-    at = np.tile(np.arange(offsets), (clips, 1))
-    totals = np.zeros((terms, clips, offsets), np.float32)
-    partners = np.zeros((clips, offsets, 0), int)
-    alive = np.ones(at.shape, bool)
-    for index in range(len(sums)):
-        grown = (totals[..., None] + sums[index][:, clip, at]).reshape(terms, clips, -1)
-        taken = (partners[..., None] == np.arange(choices + 1)).any(2)
-        alive = (alive[..., None] & usable[index][clip, at] & ~taken).reshape(clips, -1)
-        # One object fits almost anything, so nothing is pruned until there are two.
-        keep = count if index == len(sums) - 1 else BEAM if index else alive.shape[1]
-        best = np.argsort(np.where(alive, -_information(grown), np.inf), axis=1)
-        best = best[:, np.minimum(np.arange(keep), best.shape[1] - 1)]
-        parent, choice = np.divmod(best, choices + 1)
-        totals, at, alive = grown[:, clip, best], at[clip, parent], alive[clip, best]
-        choice = np.where(choice == choices, UNMATCHED, choice)
-        partners = np.concatenate([partners[clip, parent], choice[..., None]], -1)
-    return at, np.where(alive[..., None], partners, UNMATCHED)
+def _powers(table: np.ndarray) -> np.ndarray:
+    """(term, ..., frame), zero where unseen."""
+    seen = np.isfinite(table[..., 0] + table[..., 1])
+    x, y = (np.where(seen, table[..., axis], 0).astype(np.float32) for axis in (0, 1))
+    return np.array([seen, x, y, x * x, x * y, y * y], np.float32)
 
 
-def _information(sums: np.ndarray) -> np.ndarray:
-    count = np.maximum(sums[0], 1)
-    x, y, xx, xy, yy, u, v, uu, uv, vv, xu, xv, yu, yv = sums[1:] / count
-    floor = ROUGHNESS**2
-    xx, xy, yy = xx - x * x + floor, xy - x * y, yy - y * y + floor
-    uu, uv, vv = uu - u * u + floor, uv - u * v, vv - v * v + floor
-    xu, xv, yu, yv = xu - x * u, xv - x * v, yu - y * u, yv - y * v
-    # Take out what u explains, then what is left of v does.
-    slope = uv / uu
-    vv, xv, yv = vv - slope * uv, xv - slope * xu, yv - slope * yu
-    left = (xx - xu**2 / uu - xv**2 / vv) * (yy - yu**2 / uu - yv**2 / vv)
-    left -= (xy - xu * yu / uu - xv * yv / vv) ** 2
-    return sums[0] * np.log(np.maximum(xx * yy - xy**2, floor**2) / np.maximum(left, floor**2))
+@compiled
+def _search(sums: np.ndarray, allowed: np.ndarray, at: np.ndarray, partners: np.ndarray) -> None:
+    """Fill in each clip's best `allowed` offsets and partners.
+
+    `sums` is (term, clip, train object, test object, offset).
+    """
+    terms, clips, choices, objects, offsets = sums.shape
+    room = max(offsets * (choices + 1), BEAM) * (choices + 1)
+    # Two generations of nodes: their sums, and their offset followed by their partners.
+    totals, nodes = np.zeros((2, terms, room), np.float32), np.empty((2, room, 1 + objects), np.int64)
+    beam, scores = np.empty(room, np.int64), np.empty(room, np.float32)
+    for clip in range(clips):
+        kept = 0
+        for offset in range(offsets):
+            if allowed[clip, offset]:
+                for term in range(terms):
+                    totals[1, term, kept] = 0
+                nodes[1, kept, 0], beam[kept] = offset, kept
+                kept += 1
+        for own in range(objects):
+            old, new, count = 1 - own % 2, own % 2, 0
+            for parent in beam[:kept]:
+                node = nodes[old, parent]
+                # One more choice, which adds nothing, leaves the test object unmatched.
+                for choice in range(choices + 1):
+                    free = choice == choices or sums[0, clip, choice, own, node[0]] >= MIN_SHARED_FRAMES
+                    for earlier in range(1, own + 1):
+                        free &= node[earlier] != choice
+                    if free:
+                        for term in range(terms):
+                            added = sums[term, clip, choice, own, node[0]] if choice < choices else 0
+                            totals[new, term, count] = totals[old, term, parent] + added
+                        for earlier in range(own + 1):
+                            nodes[new, count, earlier] = node[earlier]
+                        nodes[new, count, own + 1] = choice if choice < choices else UNMATCHED
+                        count += 1
+            _information(totals[new], scores[:count])
+            # One object fits almost anything, so nothing is pruned until there are two.
+            kept = _best(scores[:count], at.shape[1] if own == objects - 1 else BEAM if own else room, beam)
+        for rank in range(kept):
+            node = nodes[(objects - 1) % 2, beam[rank]]
+            at[clip, rank] = node[0]
+            for own in range(objects):
+                partners[clip, rank, own] = node[own + 1]
+
+
+@compiled
+def _best(scores: np.ndarray, most: int, beam: np.ndarray) -> int:
+    """Put the positions of the highest scores in `beam`, best first unless all fit, and count them."""
+    kept = 0
+    for position, score in enumerate(scores):
+        if kept < most or score > scores[beam[kept - 1]]:
+            kept = min(kept + 1, most)
+            slot = kept - 1
+            while slot and len(scores) > most and score > scores[beam[slot - 1]]:
+                beam[slot] = beam[slot - 1]
+                slot -= 1
+            beam[slot] = position
+    return kept
+
+
+@compiled
+def _information(sums: np.ndarray, scores: np.ndarray) -> None:
+    floor = np.float32(ROUGHNESS**2)
+    for at in range(len(scores)):
+        share = np.float32(1) / max(sums[0, at], np.float32(1))
+        x, y, u, v = sums[1, at] * share, sums[2, at] * share, sums[6, at] * share, sums[7, at] * share
+        xx, yy = sums[3, at] * share - x * x + floor, sums[5, at] * share - y * y + floor
+        uu, vv = sums[8, at] * share - u * u + floor, sums[10, at] * share - v * v + floor
+        xy, uv = sums[4, at] * share - x * y, sums[9, at] * share - u * v
+        xu, xv = sums[11, at] * share - x * u, sums[12, at] * share - x * v
+        yu, yv = sums[13, at] * share - y * u, sums[14, at] * share - y * v
+        # Take out what u explains, then what is left of v does.
+        slope = uv / uu
+        vv, xv, yv = vv - slope * uv, xv - slope * xu, yv - slope * yu
+        left = (xx - xu * xu / uu - xv * xv / vv) * (yy - yu * yu / uu - yv * yv / vv)
+        left -= (xy - xu * yu / uu - xv * yv / vv) ** 2
+        scores[at] = max(xx * yy - xy * xy, floor * floor) / max(left, floor * floor)
+    for at in range(len(scores)):
+        scores[at] = sums[0, at] * math.log(scores[at])

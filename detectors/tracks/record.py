@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 # Eight bytes for each object in each frame: six objects at 30 frames a second take 1,440 bytes.
 MAX_OBJECTS = 6
+# Objects are tracked through this many frames from the start.
+MAX_FRAMES = 128
 # The picture side that tolerances in pixels refer to.
 PIXELS = 128
 # An object that moves fewer pixels than this is still.
 MIN_TRAVEL = 2.0
+# Two clips are compared over at least this many frames.
+MIN_OVERLAP = 8
+# Of search keys.
+KINDS = ("places", "timed", "impacts", "untimed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +50,12 @@ class Tracks:
 
     def pixel_centres(self, shape: tuple[int, int]) -> np.ndarray:
         return self.centres.astype(float) * max(shape) + _middle(shape)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """(object, frame, [x, y, radius, error]) float64."""
+        parts = [self.centres, self.radii[..., None], self.errors[..., None]]
+        return np.concatenate(parts, axis=2).swapaxes(0, 1).astype(float, "C")
 
     @property
     def seen(self) -> np.ndarray:

@@ -1,53 +1,83 @@
 """Describes a track by as few numbers as its precision justifies: a start, a velocity and some changes."""
 
+import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+
+from detectors.compiled import compiled
 
 KNOTS_PER_FRAME = 4
 # The fall in chi-squared that earns a change its place. Noise alone seldom gives more than 15.
 MIN_GAIN = 25.0
 FRAMES_PER_CHANGE = 3
 MAX_CHANGES = 14
-
-
 # A speed, in errors per frame, below which an object has no clear heading.
 SLOW = 0.5
 
 
 class Description(NamedTuple):
     curves: np.ndarray
-    """(object, frame, term): a constant, time in frames, then sudden changes of velocity or a steady
-    acceleration, most telling first. Terms that an object does not need are zero."""
+    """(object, term, frame): a constant, time in frames, then sudden changes of velocity or a steady
+    acceleration, most telling first."""
+    counts: np.ndarray
+    """(object,) how many of the terms each needs."""
     headings: np.ndarray
-    """(object, frame, xy) unit direction of motion; shorter where the object hardly moves."""
+    """(object, frame) x + iy: the unit direction of motion; shorter where the object hardly moves."""
 
 
-def describe(centres: np.ndarray, errors: np.ndarray) -> Description:
-    """Find curves whose sums follow the (frame, object, xy) centres to within their errors."""
-    frames, objects = errors.shape
+def describe(table: np.ndarray, least_error: float) -> Description:
+    """Find curves whose sums follow a table's centres to within their errors."""
+    objects, frames, _ = table.shape
+    curves = _curves(frames)
+    weights = 1 / np.hypot(table[..., 3], least_error)
+    centres = table[..., 0] + 1j * table[..., 1]
+    unseen = ~np.isfinite(weights + centres)
+    weights[unseen] = centres[unseen] = 0
+    most = 2 + min(frames // FRAMES_PER_CHANGE, MAX_CHANGES)
+    chosen, counts = np.zeros((objects, most), int), np.empty(objects, int)
+    for own in range(objects):
+        counts[own] = _choose(curves * weights[own], centres[own] * weights[own], chosen[own])
+    terms = curves[chosen] * (np.arange(most) < counts[:, None])[..., None]
+
+    weighted = terms * weights[:, None]
+    normal = weighted @ weighted.swapaxes(1, 2) + 1e-6 * np.eye(most)
+    fit = np.linalg.solve(normal, weighted @ (centres * weights)[..., None])
+    velocity = np.gradient((fit * terms).sum(1), axis=1)
+    headings = velocity / np.hypot(np.abs(velocity), SLOW / (weights.mean(1, keepdims=True) + 1e-9))
+    return Description(terms, counts, headings)
+
+
+@lru_cache(maxsize=8)
+def _curves(frames: int) -> np.ndarray:
+    """(curve, frame)"""
     time = np.arange(frames) - (frames - 1) / 2
     knots = np.arange(time[0] + 0.5, time[-1], 1 / KNOTS_PER_FRAME)
-    changes = np.column_stack([time**2 / frames, np.abs(time[:, None] - knots) / 2])
-    curves = np.column_stack([np.ones(frames), time, changes])
+    return np.vstack([np.ones(frames), time, time**2 / frames, np.abs(time - knots[:, None]) / 2])
 
-    weights = np.nan_to_num(1 / errors.T)[..., None]
-    left, options = np.nan_to_num(centres.swapaxes(0, 1)) * weights, curves * weights
-    terms = []
-    each = np.arange(objects)
-    for step in range(2 + min(frames // FRAMES_PER_CHANGE, MAX_CHANGES)):
-        norms = np.einsum("otk,otk->ok", options, options) + 1e-6
-        gains = ((left.swapaxes(1, 2) @ options) ** 2).sum(1) / norms
-        best = gains.argmax(1) if step >= 2 else np.full(objects, step)
-        wanted = (gains[each, best] > MIN_GAIN) | (step < 2)
-        if not wanted.any():
-            break
-        terms.append(curves.T[best] * wanted[:, None])
-        unit = (options[each, :, best] * (wanted / np.sqrt(norms[each, best]))[:, None])[..., None]
-        left = left - unit @ (unit.swapaxes(1, 2) @ left)
-        options = options - unit @ (unit.swapaxes(1, 2) @ options)
-    chosen = np.stack(terms, -1)
-    fit = np.linalg.pinv(chosen * weights) @ (np.nan_to_num(centres.swapaxes(0, 1)) * weights)
-    velocity = np.gradient(chosen @ fit, axis=1)
-    speed = np.linalg.norm(velocity, axis=-1, keepdims=True)
-    return Description(chosen, velocity / np.hypot(speed, SLOW / (weights.mean(1, keepdims=True) + 1e-9)))
+
+@compiled
+def _choose(options: np.ndarray, left: np.ndarray, chosen: np.ndarray) -> int:
+    """Take the first two options, then whichever explains most of what is left. Returns how many."""
+    frames = len(left)
+    x, y, unit = left.real.copy(), left.imag.copy(), np.zeros(frames)
+    for step in range(len(chosen)):
+        most, length = -1.0, 1.0
+        for index, option in enumerate(options):
+            shared = across = down = 0.0
+            for time in range(frames):
+                shared += option[time] * unit[time]
+            norm = 1e-6
+            for time in range(frames):
+                option[time] -= shared * unit[time]
+                norm += option[time] ** 2
+                across, down = across + option[time] * x[time], down + option[time] * y[time]
+            gain = (across**2 + down**2) / norm
+            if index == step if step < 2 else gain > most:
+                chosen[step], most, length = index, gain, math.sqrt(norm)
+        if step >= 2 and not most > MIN_GAIN:
+            return step
+        for time in range(frames):
+            unit[time] = options[chosen[step], time] / length
+    return len(chosen)

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from detectors.tracks.background import Change, distance, estimate_background, evenly, find_change
+from detectors.tracks.background import Change, estimate_background, evenly, find_change
 from detectors.tracks.blobs import find_blobs, foreground, roundness
+from detectors.tracks.colours import Film, channels, distance
 from detectors.tracks.edges import Scene
 from detectors.tracks.linking import link
 from detectors.tracks.objects import candidates, confirmed
@@ -22,19 +23,21 @@ MIN_EXPLAINED = 0.3
 MAX_RELATIVE_ERROR = 0.07
 
 
-def track(frames: np.ndarray) -> Tracks | None:
+def track(frames: np.ndarray | Film) -> Tracks | None:
     """Follow the compact objects that move before a still camera, in (frame, height, width, RGB) uint8.
 
     None if there are none, if they keep no steady outline, or if they leave most of the motion unexplained.
     """
-    count, height, width = frames.shape[:3]
+    film = frames if isinstance(frames, Film) else Film.of(frames)
+    colours, spread = film.colours, film.spread
+    count, height, width = colours.shape
     if count < MIN_FRAMES or min(height, width) < MIN_SIDE:
         return None
-    colours = cv2.cvtColor(frames.reshape(-1, width, 3), cv2.COLOR_RGB2YCrCb).reshape(frames.shape)
     # Every tolerance in pixels was set for pictures of about this size.
     if (zoom := max(PIXELS // max(height, width), 1)) > 1:
-        colours = np.array([cv2.resize(frame, None, fx=zoom, fy=zoom) for frame in colours])
-    if (change := find_change(colours)) is None:
+        larger = [cv2.resize(frame, None, fx=zoom, fy=zoom) for frame in channels(colours)]
+        colours, spread = np.array(larger).view(np.uint32)[..., 0], cv2.resize(spread, None, fx=zoom, fy=zoom)
+    if (change := find_change(spread)) is None:
         return None
     if (outlines := _follow(np.ascontiguousarray(colours[:, change.rows, change.columns]), change)) is None:
         return None
@@ -47,22 +50,21 @@ def track(frames: np.ndarray) -> Tracks | None:
 
 def _follow(frames: np.ndarray, change: Change) -> Outlines | None:
     background = estimate_background(frames, change)
-    if (
-        len(frames) > LONG
-        and roundness(distance(evenly(frames, PROBES), background.picture), background) < MIN_ROUNDNESS
-    ):
-        return None
+    if len(frames) > LONG:
+        probes = distance(frames[evenly(len(frames), PROBES)], background.picture)
+        if roundness(foreground(probes, background)) < MIN_ROUNDNESS:
+            return None
     scene = Scene(frames, distance(frames, background.picture), background)
-    mask = foreground(scene.contrast, background)
-    found = candidates(link(find_blobs(frames, mask)), scene)
+    moving = foreground(scene.contrast, background)
+    found = candidates(link(find_blobs(frames, moving)), scene)
     if not found:
         return None
 
-    paths, present, radii, strength = (np.array(part).T for part in list(zip(*found, strict=True))[:4])
+    paths, present, radii, strength = (np.array(part).T.copy() for part in list(zip(*found, strict=True))[:4])
     outlines = fit_outlines(scene, paths, radii, present, strength)
     kept = confirmed(found, outlines)
     explained = (np.pi * outlines.radii**2 * outlines.seen * strength)[:, kept].sum()
-    if explained <= MIN_EXPLAINED * cv2.sumElems((scene.contrast * mask[:, :-1]).reshape(len(frames), -1))[0]:
+    if explained <= MIN_EXPLAINED * moving.contrasts.sum():
         return None
     if outlines.relative_errors[kept].min() > MAX_RELATIVE_ERROR:
         return None

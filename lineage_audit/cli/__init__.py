@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from lineage_audit.errors import AuditError
+from lineage_audit.scanning.processes import prepare_for_copying
 from lineage_audit.text import printable
 from lineage_audit.version import __version__
 
@@ -46,5 +47,8 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(__version__, prog_name="lineage-audit")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Find test videos that show an event which is already in the training set."""
+    if context.invoked_subcommand != "study":
+        prepare_for_copying()

@@ -25,8 +25,7 @@ COLOUR_BYTES = 10_000_000
 PICTURE_BYTES = 16_000_000
 # About as many findings as the first size holds.
 COLOUR_FINDINGS = 400
-# What may be decoded a second time: few views beside a scan too large to keep strips, and some 20 seconds.
-DECODED_VIEWS = 300
+# What may be decoded a second time: some 20 seconds.
 DECODED_PIXELS = 5e9
 
 
@@ -116,7 +115,7 @@ def _strips(
             strips[key] = fresh[key] = kept[shot.entry.key]
         elif stored := session.cache.get_json(key):
             strips[key] = stored
-        elif view and len(orders) < DECODED_VIEWS:
+        elif view:
             seconds = span[1] - span[0] if isinstance(view, VideoFile) else span[1]
             cost = seconds / fingerprint.period * fingerprint.shape[1] * fingerprint.shape[2]
             if pixels + cost <= DECODED_PIXELS:

@@ -23,6 +23,8 @@ FIRST_INTERVAL_SECONDS = 0.08
 BLOCK = 8
 LONGEST_SIDE = 256
 QUALITY = 60
+# Frames no larger than this cost less to decode again for the findings than to keep for every clip.
+SMALL_PIXELS = 160 * 160
 
 Strip = dict[str, Any]
 
@@ -53,7 +55,8 @@ class Filmed:
 
     def frames(self, faithful: bool = False) -> Iterator[Frame]:
         for frame in self.view.frames(faithful):
-            self.add(frame)
+            if frame.image.width * frame.image.height > SMALL_PIXELS:
+                self.add(frame)
             yield frame
 
     def add(self, frame: Frame) -> None:

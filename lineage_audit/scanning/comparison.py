@@ -11,7 +11,7 @@ from lineage_audit.datasets import View
 from lineage_audit.scanning.contest import Scored
 from lineage_audit.scanning.fingerprinting import Catalogue, Entry
 from lineage_audit.scanning.library import Library
-from lineage_audit.scanning.matching import gather_evidence
+from lineage_audit.scanning.matching import Train, gather_evidence
 from lineage_audit.scanning.pixels import same_pixels
 from lineage_audit.scanning.recordings import recordings
 from lineage_audit.scanning.session import Session
@@ -72,7 +72,8 @@ def compare(
         for _, group in groupby(tests if alone else (), lambda entry: entry.clip):
             for key in (siblings := {entry.key for entry in group}):
                 own[key] |= siblings
-        return gather_evidence(sorted(keys), own, names, files, session)
+        searchable = [catalogue for catalogue in train if catalogue.shards and names != of_tables]
+        return gather_evidence(Train(sorted(keys), searchable), own, names, files, session)
 
     of_tables = [name for name in names if group_of(name) == "states"]
     of_pictures = [name for name in names if name not in of_tables]

@@ -16,14 +16,20 @@ MEMORY_BYTES = 8 << 30
 
 
 @contextmanager
-def guarded(stall_seconds: float = STALL_SECONDS) -> Iterator[Callable[[], None]]:
-    """Yield a function to call on every sign of progress. Any failure inside is the clip's alone."""
+def guarded(stall_seconds: float = STALL_SECONDS) -> Iterator[Callable[..., None]]:
+    """Yield a function to call on every sign of progress. Any failure inside is the clip's alone.
+
+    Called with `rest=True`, it lifts the time limit until the next call.
+    """
     due = 0.0
     with Path(os.devnull).open("w") as nowhere, _memory_limit():
 
-        def alive() -> None:
+        def alive(rest: bool = False) -> None:
             nonlocal due
-            if time.monotonic() > due:
+            if rest:
+                faulthandler.cancel_dump_traceback_later()
+                due = 0.0
+            elif time.monotonic() > due:
                 # This watchdog needs no Python code to run, which a stuck decoder would prevent.
                 faulthandler.dump_traceback_later(stall_seconds, exit=True, file=nowhere)
                 due = time.monotonic() + stall_seconds / 10

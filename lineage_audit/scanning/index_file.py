@@ -1,40 +1,43 @@
-"""An index: a dataset's catalogue and fingerprints in one store, which may come from a stranger."""
+"""An index: a dataset's catalogue and fingerprints in one store and, if they are many, their search keys."""
 
 import json
 import re
 import sqlite3
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from detectors.fingerprint import MAP_SIDE
+from detectors.registry import DETECTORS, group_of
 from lineage_audit.datasets.stored import stamp_of
 from lineage_audit.errors import AuditError
 from lineage_audit.files import replacing
 from lineage_audit.scanning import packing
 from lineage_audit.scanning.fingerprinting import Catalogue, Entry
+from lineage_audit.scanning.index_store import checked, inflated, reading_index, require
 from lineage_audit.scanning.library import Library
+from lineage_audit.scanning.search import shards, stored
+from lineage_audit.scanning.search.stored import StoredShard
 from lineage_audit.scanning.session import Session
 from lineage_audit.scanning.store import Store, as_value, key_of
 
-FORMAT = 1
+# Format 1 is the same without `checksums` and `search`.
+FORMAT = 2
 SUFFIX = ".lineage"
 MAGIC = b"SQLite format 3\0"
 HEADER = "lineage-audit index"
 KEY = re.compile("[0-9a-f]{32}")
-# Rows of the catalogue in one value, and fingerprints in one task.
+# Rows of the catalogue in one value, and fingerprints under one checksum.
 PART = 5000
-# The maps of a day of video take 740 MB.
-FINGERPRINT_BYTES = 1 << 30
 PART_BYTES = 64 << 20
 # A real catalogue is far smaller than its file. This many times the file's size is a bomb.
 CATALOGUE_GROWTH = 16
+# Search keys can double a file, and those of fewer views than this are derived in seconds.
+SEARCHABLE_VIEWS = 5000
 
 
 def is_index(source: Any) -> bool:
@@ -47,28 +50,64 @@ def is_index(source: Any) -> bool:
 def write_index(catalogue: Catalogue, path: Path, session: Session) -> None:
     rows: list[list[str | None]] = [[*entry[:3]] for entry in catalogue.entries]
     rows += [[clip, None, reason] for clip, reason in sorted(catalogue.unchecked.items())]
-    parts = range(0, len(rows), PART)
-    header = {
+    keys, files = catalogue.keys(), [session.cache_file, *catalogue.files]
+    header: dict[str, Any] = {
         "format": FORMAT,
         "fingerprints": packing.VERSION,
-        "parts": len(parts),
+        "parts": len(_parts(rows)),
         "notes": catalogue.notes,
+        "digest": catalogue.digest(),
+        "checksums": [],
     }
-    keys = sorted({entry.key for entry in catalogue.entries})
     with (
         replacing(path) as scratch,
         Store.open(_with_small_pages(scratch), write=True) as store,
-        Library.open([session.cache_file, *catalogue.files]) as library,
+        Library.open(files) as library,
     ):
-        store.put([(HEADER, as_value(header | {"digest": catalogue.digest()}))])
-        store.put((f"part {n}", as_value(rows[start : start + PART])) for n, start in enumerate(parts))
-        store.put((key, library.packed(key)) for key in keys)
+        store.put((f"part {n}", as_value(part)) for n, part in enumerate(_parts(rows)))
+        for part in _parts(keys):
+            store.put((key, library.packed(key)) for key in part)
+            header["checksums"].append([len(part), _checksum(store, part)])
+        if len(keys) >= SEARCHABLE_VIEWS:
+            header["search"] = {
+                "version": stored.VERSION,
+                "shards": [*_put_shards(keys, files, store, session)],
+            }
+        store.put([(HEADER, as_value(header))])
+
+
+def _parts(items: list) -> list[list]:
+    return [items[start : start + PART] for start in range(0, len(items), PART)]
+
+
+def _checksum(store: Store, keys: Iterable[str]) -> int:
+    checksum = 0
+    for key in keys:
+        checksum = zlib.crc32(store.get(key) or b"missing", checksum)
+    return checksum
+
+
+def _put_shards(keys: list[str], files: list[Path], store: Store, session: Session) -> Iterator[list]:
+    """Yield what the header says of each."""
+    detectors = [name for name in DETECTORS if group_of(name) != "states"]
+    cuts = shards.cut(len(keys))
+    encoded = session.run(
+        "Indexing", partial(stored.encode_shard, files, detectors), [keys[cut] for cut in cuts]
+    )
+    for cut, parts in zip(cuts, encoded, strict=True):
+        listed: list[list] = [[] for _ in parts]
+        for number, shelves in enumerate(parts):
+            for detector, value in shelves:
+                key = f"search {cut.start} {number} {len(listed[number])}"
+                store.put([(key, value)])
+                listed[number].append([detector, key, zlib.crc32(value)])
+        yield [cut.stop, listed]
 
 
 def _with_small_pages(path: Path) -> Path:
     """A fingerprint is about the size of a usual page, of which a quarter would then go to waste."""
     with closing(sqlite3.connect(path)) as connection:
-        connection.executescript("PRAGMA page_size = 512; VACUUM")
+        connection.executescript("PRAGMA page_size = 1024; VACUUM")
     return path
 
 
@@ -83,102 +122,75 @@ class IndexFile:
         return (self.path,)
 
     def read(self, split: str, session: Session) -> Catalogue:
-        """Every fingerprint is checked once, so that no later stage meets a bad one."""
-        catalogue = Catalogue(split, str(self.path), files=[self.path.absolute()])
-        with _reading(self.path) as store:
-            self._fill(catalogue, store)
+        """The first scan against a file checks that every fingerprint is there, and undamaged."""
+        path = self.path.absolute()
+        catalogue = Catalogue(split, str(self.path), files=[path])
+        with reading_index(self.path) as store:
+            header = self._header(store)
+            self._fill(catalogue, header, store)
+            checks = _checks(keys := catalogue.keys(), header)
+            if "search" in header and header["search"]["version"] == stored.VERSION:
+                catalogue.shards = _shards(path, header["search"]["shards"], len(keys))
         session.workers.require(catalogue.files, "an index; it must have the same path on every machine")
-        checked = key_of("index", stamp_of(self.path))
-        if checked not in session.cache:
-            keys = sorted({entry.key for entry in catalogue.entries})
-            tasks = [keys[start : start + PART] for start in range(0, len(keys), PART)]
-            list(session.run(f"Checking {split} index", partial(_check, catalogue.files[0]), tasks))
-            session.cache.put_json([(checked, True)])
+        seen = key_of("index", stamp_of(self.path))
+        if seen not in session.cache:
+            list(session.run(f"Checking {split} index", partial(_check, path), checks))
+            session.cache.put_json([(seen, True)])
         return catalogue
 
-    def _fill(self, catalogue: Catalogue, store: Store) -> None:
+    def _header(self, store: Store) -> Any:
         if HEADER not in store:
             raise AuditError(f"{self.path}: a database, but not one that `lineage-audit index` wrote")
-        header = json.loads(_inflated(store, HEADER, PART_BYTES))
+        header = json.loads(inflated(store.get(HEADER), PART_BYTES))
         for name, ours in (("format", FORMAT), ("fingerprints", packing.VERSION)):
-            if header[name] != ours:
-                remedy = "upgrade lineage-audit" if header[name] > ours else "index the videos again"
-                raise AuditError(f"{self.path}: its {name} version is {header[name]}, not {ours}; {remedy}")
+            if not 1 <= header[name] <= ours:
+                raise AuditError(
+                    f"{self.path}: its {name} version is {header[name]}, and this release reads up to "
+                    f"{ours}; upgrade lineage-audit"
+                )
+        return header
+
+    def _fill(self, catalogue: Catalogue, header: Any, store: Store) -> None:
         catalogue.notes = [str(note) for note in header["notes"]]
         room = PART_BYTES + CATALOGUE_GROWTH * self.path.stat().st_size
         for number in range(header["parts"]):
-            part = _inflated(store, f"part {number}", min(room, PART_BYTES))
+            part = inflated(store.get(f"part {number}"), min(room, PART_BYTES))
             room -= len(part)
             for clip, camera, value in json.loads(part):
-                _require(isinstance(clip, str) and isinstance(value, str), "a name is not text")
+                require(isinstance(clip, str) and isinstance(value, str), "a name is not text")
                 if camera is None:
                     catalogue.unchecked[clip] = value
                 else:
-                    _require(isinstance(camera, str) and KEY.fullmatch(value), "an entry is malformed")
+                    require(isinstance(camera, str) and KEY.fullmatch(value), "an entry is malformed")
                     catalogue.entries.append(Entry(clip, camera, value))
-        _require(
+        require(
             catalogue.entries and catalogue.digest() == header["digest"], "its list of clips is not whole"
         )
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[Store]:
-    """Whatever goes wrong here is the index's fault, and must not be taken for a damaged cache."""
-    try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
-            # A view or a computed column would run its author's SQL.
-            definitions = connection.execute("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
-            if len(definitions) != 1 or not re.fullmatch(
-                r"CREATE TABLE items \([\w ,]+\)", definitions[0][0]
-            ):
-                raise AuditError(f"{path}: not an index that `lineage-audit index` wrote")
-            yield Store(connection)
-    except (
-        sqlite3.Error,
-        zlib.error,
-        ValueError,
-        LookupError,
-        TypeError,
-        ArithmeticError,
-        RuntimeError,
-    ) as error:
-        raise AuditError(f"{path}: the index is damaged ({error}); get it or make it again") from error
+def _shards(path: Path, listed: Any, views: int) -> list[StoredShard]:
+    stops = [int(stop) for stop, _ in listed]
+    require(
+        stops == sorted(set(stops)) and stops[0] > 0 and stops[-1] == views, "its search keys are not whole"
+    )
+    return [
+        StoredShard(path, *shard) for shard in zip([0, *stops], stops, (p for _, p in listed), strict=False)
+    ]
 
 
-def _inflated(store: Store, key: str, most: int) -> bytes:
-    inflater = zlib.decompressobj()
-    value = inflater.decompress(store.get(key) or b"", max(1, most))
-    _require(inflater.eof, "a part is missing, cut short or too large")
-    return value
+def _checks(keys: list[str], header: Any) -> list[tuple[list[str], int | None]]:
+    if header["format"] == 1:
+        return [(part, None) for part in _parts(keys)]
+    rest = iter(keys)
+    checks = [(list(islice(rest, count)), checksum) for count, checksum in header["checksums"]]
+    require(next(rest, None) is None, "a checksum is missing")
+    return checks
 
 
-def _check(path: Path, keys: list[str]) -> bool:
-    with _reading(path) as store:
-        for key in keys:
-            _inflated(store, key, FINGERPRINT_BYTES)
-            view = packing.unpack(store.get(key) or b"")
-            samples = len(view.times)
-            sound = (
-                len(view.shape) == 3
-                and all(isinstance(size, int) and size > 0 for size in view.shape)
-                and view.grey.shape == (samples, MAP_SIDE, MAP_SIDE)
-                and view.numbers.shape == (samples,)
-                and view.duration > 0
-                and bool((np.diff(view.times) >= 0).all() and (np.diff(view.numbers) > 0).all())
-                and _sound_extras(view.extras)
-            )
-            _require(sound, "a fingerprint is malformed")
+def _check(path: Path, part: tuple[list[str], int | None]) -> bool:
+    keys, checksum = part
+    with reading_index(path) as store:
+        if checksum is None:
+            return all(checked(store.get(key)) for key in keys)
+        require(_checksum(store, keys) == checksum, "its fingerprints have changed")
     return True
-
-
-def _sound_extras(extras: dict[str, np.ndarray]) -> bool:
-    if "centres" in extras:
-        shape = extras["radii"].shape
-        if len(shape) != 2 or extras["errors"].shape != shape or extras["centres"].shape != (*shape, 2):
-            return False
-    return all(array.dtype.kind in "fiub" for array in extras.values())
-
-
-def _require(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise ValueError(otherwise)

@@ -1,11 +1,12 @@
 """Reads stored fingerprints by key, keeping the most recently used ones unpacked."""
 
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from detectors.fingerprint import Fingerprint
+from lineage_audit.scanning.index_store import blaming, checked, open_index
 from lineage_audit.scanning.packing import unpack
 from lineage_audit.scanning.store import MissingValueError, Store
 
@@ -24,30 +25,53 @@ _recent = _Recent()
 
 
 class Library:
-    def __init__(self, stores: Sequence[Store]) -> None:
-        self._stores = stores
+    def __init__(self, cache: Store, indexes: Mapping[Path, Store]) -> None:
+        self._cache, self._indexes = cache, indexes
 
     @staticmethod
     @contextmanager
     def open(paths: Sequence[Path]) -> Iterator["Library"]:
+        """The cache, and then any index files."""
         with ExitStack() as stack:
-            yield Library([stack.enter_context(Store.open(path)) for path in paths])
+            cache = stack.enter_context(Store.open(paths[0]))
+            yield Library(cache, {path: stack.enter_context(open_index(path)) for path in paths[1:]})
 
     def packed(self, key: str) -> bytes:
-        for store in self._stores:
-            if (packed := store.get(key)) is not None:
-                return packed
-        raise MissingValueError(f"fingerprint {key} is missing")
+        return self._find(key)[0]
 
     def __getitem__(self, key: str) -> Fingerprint:
-        kept = _recent.kept
-        if (fingerprint := kept.pop(key, None)) is None:
-            while _recent.bytes > BYTES_KEPT and len(kept) > 2:
-                _recent.bytes -= _weight(kept.popitem(last=False)[1])
-            fingerprint = unpack(self.packed(key))
-            _recent.bytes += _weight(fingerprint)
-        kept[key] = fingerprint
-        return fingerprint
+        while _recent.bytes > BYTES_KEPT and len(_recent.kept) > 2:
+            _recent.bytes -= _weight(_recent.kept.popitem(last=False)[1])
+        if key not in _recent.kept:
+            _keep(key, self._unpacked(key))
+        _recent.kept.move_to_end(key)
+        return _recent.kept[key]
+
+    def once(self, key: str) -> Fingerprint:
+        """For a pass over many. It is kept only while there is plenty of room."""
+        return self[key] if key in _recent.kept or _recent.bytes < BYTES_KEPT / 2 else self._unpacked(key)
+
+    def _find(self, key: str) -> tuple[bytes, Path | None]:
+        """With the index that holds it, unless the cache does."""
+        if (packed := self._cache.get(key)) is not None:
+            return packed, None
+        for path, store in self._indexes.items():
+            with blaming(path):
+                if (packed := store.get(key)) is not None:
+                    return packed, path
+        raise MissingValueError(f"fingerprint {key} is missing")
+
+    def _unpacked(self, key: str) -> Fingerprint:
+        packed, index = self._find(key)
+        if index is None:
+            return unpack(packed)
+        with blaming(index):
+            return checked(packed)
+
+
+def _keep(key: str, fingerprint: Fingerprint) -> None:
+    _recent.kept[key] = fingerprint
+    _recent.bytes += _weight(fingerprint)
 
 
 def _weight(fingerprint: Fingerprint) -> int:

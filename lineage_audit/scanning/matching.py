@@ -1,84 +1,89 @@
-"""Takes test views through retrieval and verification, unless the cache knows the outcome."""
+"""Takes test views through search and verification, unless the cache knows the outcome."""
 
 import hashlib
 from collections.abc import Mapping, Sequence, Set
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 import detectors
-from lineage_audit.scanning import retrieval, verification
+from lineage_audit.scanning.fingerprinting import Catalogue
+from lineage_audit.scanning.search import shards, votes
+from lineage_audit.scanning.search.neighbours import Nearest, Search, merge, search
 from lineage_audit.scanning.session import Session
 from lineage_audit.scanning.store import key_of
-from lineage_audit.scanning.verification import Evidence
+from lineage_audit.scanning.verification import Evidence, Verification, verify
 
-# Fixed sizes, so that results do not depend on the number of workers.
-SHARD_VIEWS = 10_000
-ROUND_VIEWS = 10_000
+# Train's keys are derived once for each round of test views.
+ROUND_VIEWS = 12_000
 VERIFY_VIEWS = 32
 
 
+class Train(NamedTuple):
+    keys: list[str]
+    """Sorted."""
+    searchable: Sequence[Catalogue]
+    """The indexes that hold search keys for some of them."""
+
+
 def gather_evidence(
-    train_keys: list[str],
-    own: Mapping[str, Set[str]],
-    names: Sequence[str],
-    files: list[Path],
-    session: Session,
+    train: Train, own: Mapping[str, Set[str]], names: Sequence[str], files: list[Path], session: Session
 ) -> dict[str, list[Evidence]]:
     """By test key. `own` holds each test key, with the train keys that it must not be compared with."""
-    settings = key_of(_code_digest(), *names, *train_keys)
+    stored = [shard.parts for catalogue in train.searchable for shard in catalogue.shards]
+    settings = key_of(_code_digest(), *names, str(stored), "".join(train.keys))
     cache_keys = {key: key_of(settings, key, *sorted(own[key])) for key in sorted(own)}
 
     evidence = {}
     for key, cache_key in cache_keys.items():
-        if (stored := session.cache.get_json(cache_key)) is not None:
-            evidence[key] = [Evidence.from_json(item) for item in stored]
+        if (known := session.cache.get_json(cache_key)) is not None:
+            evidence[key] = [Evidence.from_json(item) for item in known]
     unknown = [key for key in cache_keys if key not in evidence]
     for start in range(0, len(unknown), ROUND_VIEWS):
         tests = unknown[start : start + ROUND_VIEWS]
-        hits = _retrieve(files, names, train_keys, tests, session)
-        for found in session.run(
-            "Verifying", verification.verify, _verifications(files, train_keys, tests, hits, own)
-        ):
+        nearest: Nearest = {}
+        for found_in_shard in session.run("Searching", search, _searches(files, names, train, tests)):
+            merge(nearest, found_in_shard)
+        tasks = _verifications(files, train.keys, tests, nearest, own, session.workers.count)
+        for found in session.run("Verifying", verify, tasks):
             session.cache.put_json((cache_keys[key], [e.to_json() for e in found[key]]) for key in found)
             evidence |= found
     return evidence
 
 
-def _retrieve(
-    files: list[Path], names: Sequence[str], train: list[str], tests: list[str], session: Session
-) -> retrieval.Hits:
-    # The temporal detector's search costs about as much as all the others'.
-    halves = [[n for n in names if n == "temporal"], [n for n in names if n != "temporal"]]
-    searches = [
-        retrieval.Search(files, half, train[first : first + SHARD_VIEWS], first, tests)
-        for first in range(0, len(train), SHARD_VIEWS)
-        for half in halves
-        if half
-    ]
-    hits: retrieval.Hits = {}
-    for found in session.run("Searching", retrieval.search, searches):
-        retrieval.merge(hits, found)
-    return hits
+def _searches(files: list[Path], names: Sequence[str], train: Train, tests: list[str]) -> list[Search]:
+    searches, keys = [], np.array(train.keys, bytes)
+    left = np.ones(len(keys), bool)
+    for catalogue in train.searchable:
+        positions = keys.searchsorted(np.array(catalogue.keys(), bytes))
+        searches += [Search(files, names, s, positions[s.first : s.stop], tests) for s in catalogue.shards]
+        left[positions] = False
+    rest = np.flatnonzero(left)
+    for cut in shards.cut(len(rest)):
+        searches.append(Search(files, names, [train.keys[at] for at in rest[cut]], rest[cut], tests))
+    return searches
 
 
 def _verifications(
-    files: list[Path], train: list[str], tests: list[str], hits: retrieval.Hits, own: Mapping[str, Set[str]]
-) -> list[verification.Verification]:
-    rankings: dict[str, verification.Rankings] = {test: {} for test in tests}
-    for query in sorted(hits):
-        rankings[query.test].setdefault((query.window, query.detector), []).append(hits[query])
-    tasks = []
-    for start in range(0, len(tests), VERIFY_VIEWS):
-        batch = {test: rankings[test] for test in tests[start : start + VERIFY_VIEWS]}
+    files: list[Path],
+    train: list[str],
+    tests: list[str],
+    nearest: Nearest,
+    own: Mapping[str, Set[str]],
+    workers: int,
+) -> list[Verification]:
+    tasks, keys = [], np.array(train, bytes)
+    size = min(VERIFY_VIEWS, max(1, len(tests) // (6 * workers)))
+    for start in range(0, len(tests), size):
         found = [
-            ranking["train"] for of_test in batch.values() for lists in of_test.values() for ranking in lists
+            (name, votes.of_views(nearest[name, part], range(start, start + size)))
+            for name, part in sorted(nearest)
         ]
-        keys = {position: train[position] for position in np.unique(np.concatenate([[0], *found])).tolist()}
-        tasks.append(
-            verification.Verification(files, batch, keys, {test: own[test] for test in batch}, len(train))
-        )
+        named = np.unique(np.concatenate([[0], *(each.neighbours["train"].ravel() for _, each in found)]))
+        barred = {test: own[test] for test in tests[start : start + size]}
+        tasks.append(Verification(files, barred, found, named, keys[named], len(train)))
     return tasks
 
 

@@ -1,16 +1,16 @@
-"""A fingerprint as bytes: a line of JSON that describes the arrays, then the arrays, all deflated."""
+"""A fingerprint as bytes: its arrays, as differences from sample to sample, deflated."""
 
-import json
-import math
 import zlib
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detectors.fingerprint import Fingerprint
+from lineage_audit.scanning.arrays import join, split
 
-# Raise this whenever the same video would give another fingerprint.
-VERSION = 1
+# Raise this whenever the same video would give another fingerprint. Indexes of every earlier version must
+# still unpack and compare: version 1 differs only in the last digits of its tracks.
+VERSION = 2
 BYTES_PER_SECOND = 4000
 # Busy footage overruns that budget, and has changes large enough to spare its lowest bits.
 GRAINS = (1, 2, 4, 8)
@@ -34,21 +34,17 @@ def _pack(fingerprint: Fingerprint, maps: NDArray[np.uint8], grain: int) -> byte
         "maps": np.diff(maps, axis=1, prepend=np.uint8(0)),
         **fingerprint.extras,
     }
-    layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
-    header = json.dumps({"shape": fingerprint.shape, "grain": grain, "arrays": layout}, separators=(",", ":"))
     # Differences hold runs but few repeats, and looking only for runs is several times faster.
     deflate = zlib.compressobj(strategy=zlib.Z_RLE)
-    body = b"".join([header.encode(), b"\n", *(array.tobytes() for array in arrays.values())])
-    return deflate.compress(body) + deflate.flush()
+    return deflate.compress(join({"shape": fingerprint.shape, "grain": grain}, arrays)) + deflate.flush()
 
 
 def unpack(packed: bytes) -> Fingerprint:
-    line, _, body = zlib.decompress(packed).partition(b"\n")
-    header = json.loads(line)
-    arrays, offset = {}, 0
-    for name, (dtype, shape) in header["arrays"].items():
-        arrays[name] = np.frombuffer(body, dtype, math.prod(shape), offset).reshape(shape)
-        offset += arrays[name].nbytes
+    return from_inflated(zlib.decompress(packed))
+
+
+def from_inflated(inflated: bytes) -> Fingerprint:
+    header, arrays = split(inflated)
     grain = header["grain"]
     grey, edges = arrays.pop("maps").cumsum(axis=1, dtype=np.uint8) * np.uint8(grain) + np.uint8(grain // 2)
     numbers, times = arrays.pop("numbers").cumsum(dtype=np.int32), arrays.pop("times").cumsum() / 1e6

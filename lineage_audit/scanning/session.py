@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,15 +35,24 @@ class Session:
         yield lambda steps: self.display.advance(bar, steps)
 
     def run(self, description: str, work: Callable[[Task], Result], tasks: list[Task]) -> Iterator[Result]:
-        """Run tasks that must all succeed. Results come in any order."""
+        """Run tasks that must all succeed. Results come in the order of the tasks."""
+        early: dict[int, Result] = {}
+        given = 0
         with self.bar(description, len(tasks)) as advance:
-            for _, result in self.workers.run(work, deque(tasks)):
+            for (number, _), result in self.workers.run(partial(_numbered, work), deque(enumerate(tasks))):
                 if result is None:
                     raise AuditError(
                         f"{description}: a worker died twice; if memory is short, lower --workers"
                     )
                 advance(1)
-                yield result
+                early[number] = result
+                while given in early:
+                    yield early.pop(given)
+                    given += 1
+
+
+def _numbered(work: Callable[[Task], Result], task: tuple[int, Task]) -> Result:
+    return work(task[1])
 
 
 def cache_folder(cache: str | Path | None) -> Path:
@@ -66,7 +76,7 @@ def in_session(job: Callable[[Session], T], cache: Path, workers: Workers, progr
 
     def attempt() -> T:
         display = Progress(*columns, console=console, disable=not progress, refresh_per_second=2)
-        with display, workers, Store.open(file, write=True) as store:
+        with workers, display, Store.open(file, write=True) as store:
             workers.require([file], "the cache; put --cache on shared storage")
             return job(Session(file, store, workers, display))
 

@@ -1,6 +1,6 @@
 """Runs tasks in other processes, so that one that crashes takes nothing else with it."""
 
-import signal
+import multiprocessing
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -11,28 +11,30 @@ from typing import Any, TypeVar
 import loky
 
 from lineage_audit.errors import AuditError
+from lineage_audit.scanning.processes import WORKER_ENVIRONMENT, can_be_copied, settle_in
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-# There is one worker for each core already.
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1")
-# Otherwise glibc hands each large array back to the system, and the next one is paged in afresh.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
-# Workers keep fingerprints on purpose, which loky would take for a leak, and restart them with a warning.
-KEEP_MEMORY["LOKY_MAX_MEMORY_LEAK_SIZE"] = str(4 << 30)
 # Also how long workers outlive a scan that was killed.
 IDLE_SECONDS = 30
 
 
 class Workers:
-    """A pool of local processes, started on first use."""
+    """A pool of local processes."""
 
     def __init__(self, count: int | None = None) -> None:
         self.count = count or loky.cpu_count()
         self._executor: Any = None
 
     def __enter__(self) -> "Workers":
+        """Enter before opening a database, which a copy of this process must not share."""
+        if can_be_copied():
+            context = multiprocessing.get_context("fork")
+            self._executor = loky.ProcessPoolExecutor(
+                self.count, context=context, initializer=settle_in, initargs=(True,)
+            )
+            self._executor.submit(int)
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
@@ -82,9 +84,9 @@ class Workers:
         return loky.ProcessPoolExecutor(
             self.count,
             timeout=IDLE_SECONDS,
-            env=ONE_THREAD | KEEP_MEMORY,
-            initializer=signal.signal,
-            initargs=(signal.SIGINT, signal.SIG_IGN),
+            env=WORKER_ENVIRONMENT,
+            initializer=settle_in,
+            initargs=(False,),
         )
 
     def _stop(self, at_once: bool) -> None:

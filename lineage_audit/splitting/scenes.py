@@ -16,7 +16,7 @@ from detectors.frame import SAME_SCENE
 from detectors.registry import DETECTORS
 from lineage_audit.scanning.fingerprinting import Catalogue
 from lineage_audit.scanning.library import Library
-from lineage_audit.scanning.retrieval import faiss_index
+from lineage_audit.scanning.search.lists import Lists
 from lineage_audit.scanning.session import Session
 
 # Hashes that agree this well are of one scene for certain. Below it, plain pictures agree by chance.
@@ -27,7 +27,9 @@ ALIKE = 0.7
 BINS = (np.linspace(0, 256, 9), np.linspace(0, 160, 9))
 HASHES_A_VIEW = 8
 NEIGHBOURS = 48
-QUERIES = 4096
+QUERIES = 16_384
+# Up to this many vectors are each compared with all the others.
+EXHAUSTIVE = 10_000
 
 Pairs = list[tuple[float, str, str]]
 """How well two clips agree, and the two clips. The closest come first."""
@@ -71,10 +73,10 @@ def _close_pairs(items: list[tuple[str, Floats]], least: float) -> Pairs:
     if not items:
         return []
     vectors = np.array([vector for _, vector in items], np.float32)
-    index = faiss_index(vectors)
+    index = Lists.of(vectors.__getitem__, np.arange(len(vectors)), EXHAUSTIVE)
     best: dict[tuple[str, str], float] = {}
     for start in range(0, len(vectors), QUERIES):
-        agreements, neighbours = index.search(vectors[start : start + QUERIES], NEIGHBOURS)
+        agreements, neighbours = index.nearest(vectors[start : start + QUERIES], NEIGHBOURS)
         agreements = agreements.clip(-1).astype(float).round(3)
         for row, column in np.argwhere(agreements >= least).tolist():
             a, b = sorted((items[start + row][0], items[neighbours[row, column]][0]))

@@ -21,8 +21,12 @@ CAMERAS = [
 
 def rank_by_keys(test, trains, source):
     queries = keys(test, query=True)
-    votes = [((queries @ keys(train, query=False).T).max(1).clip(0) ** 8).sum() for train in trains]
-    return sum(vote > votes[source] for vote in votes)
+    held = [keys(train, query=False) for train in trains]
+    ranks = []
+    for kind in queries.keys() & held[source].keys():
+        scores = [(queries[kind] @ each[kind].T).max() if kind in each else 0 for each in held]
+        ranks.append(sum(score > scores[source] for score in scores))
+    return min(ranks)
 
 
 @pytest.mark.parametrize(("world", "kind", "camera"), CAMERAS)
@@ -117,6 +121,6 @@ def test_brief_still_and_unseen_tracks_match_nothing(frames, objects, place):
     moving = true_tracks(Billiards().draw(np.random.default_rng(6)))
     for match in compare(idle, [idle, moving]) + compare(moving, [idle]):
         assert NO_MATCH <= match.evidence <= 0
-    found = keys(idle, query=True)
-    assert found.shape[1] == KEY_SIZE
-    np.testing.assert_allclose(np.linalg.norm(found, axis=1), 1, rtol=1e-5)
+    for found in keys(idle, query=True).values():
+        assert found.shape[1] == KEY_SIZE
+        np.testing.assert_allclose(np.linalg.norm(found, axis=1), 1, rtol=1e-5)

@@ -1,0 +1,96 @@
+"""Reads the values of an index file, which may come from a stranger."""
+
+import re
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from detectors.fingerprint import MAP_SIDE, Fingerprint
+from detectors.tracks.record import MAX_FRAMES, MAX_OBJECTS
+from lineage_audit.errors import AuditError
+from lineage_audit.scanning import packing
+from lineage_audit.scanning.store import Store
+
+# The maps of a day of video take 740 MB.
+FINGERPRINT_BYTES = 1 << 30
+_FAULTS = (
+    sqlite3.Error,
+    zlib.error,
+    ValueError,
+    LookupError,
+    TypeError,
+    ArithmeticError,
+    RuntimeError,
+    AttributeError,
+)
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Whatever goes wrong here is the index's fault, and must not be taken for a damaged cache."""
+    try:
+        yield
+    except _FAULTS as error:
+        raise AuditError(f"{path}: the index is damaged ({error}); get it or make it again") from error
+
+
+@contextmanager
+def open_index(path: Path) -> Iterator[Store]:
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+        with blaming(path):
+            definitions = connection.execute("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
+            # A view or a computed column would run its author's SQL.
+            if len(definitions) != 1 or not re.fullmatch(
+                r"CREATE TABLE items \([\w ,]+\)", definitions[0][0]
+            ):
+                raise AuditError(f"{path}: not an index that `lineage-audit index` wrote")
+        yield Store(connection)
+
+
+@contextmanager
+def reading_index(path: Path) -> Iterator[Store]:
+    with blaming(path), open_index(path) as store:
+        yield store
+
+
+def inflated(value: bytes | None, most: int) -> bytes:
+    inflater = zlib.decompressobj()
+    whole = inflater.decompress(value or b"", max(1, most))
+    require(inflater.eof, "a part is missing, cut short or too large")
+    return whole
+
+
+def checked(packed: bytes | None) -> Fingerprint:
+    """So that no later stage meets a malformed one."""
+    view = packing.from_inflated(inflated(packed, FINGERPRINT_BYTES))
+    samples = len(view.times)
+    sound = (
+        len(view.shape) == 3
+        and all(isinstance(size, int) and size > 0 for size in view.shape)
+        and view.grey.shape == (samples, MAP_SIDE, MAP_SIDE)
+        and view.numbers.shape == (samples,)
+        and view.duration > 0
+        and bool((view.times[1:] >= view.times[:-1]).all() and (view.numbers[1:] > view.numbers[:-1]).all())
+        and _sound_extras(view.extras)
+    )
+    require(sound, "a fingerprint is malformed")
+    return view
+
+
+def _sound_extras(extras: dict[str, np.ndarray]) -> bool:
+    if "centres" in extras:
+        frames, objects = shape = extras["radii"].shape
+        if extras["errors"].shape != shape or extras["centres"].shape != (*shape, 2):
+            return False
+        if not (0 < frames <= MAX_FRAMES and 0 < objects <= MAX_OBJECTS):
+            return False
+    return all(array.dtype.kind in "fiub" for array in extras.values())
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise ValueError(otherwise)

@@ -1,0 +1,53 @@
+"""The keys of many windows in one table."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.change import Floats
+from detectors.interface import Keys
+
+# Keys are at most one long, so they keep four decimal places in half the room.
+_ONE = 32000
+
+
+class Moments(NamedTuple):
+    """Where keys come from. Each moment has one row for each of its variants."""
+
+    views: NDArray[np.int32]
+    windows: NDArray[np.int32]
+    times: NDArray[np.float32]
+    starts: NDArray[np.int32]
+    """The first row of each moment, and then the number of rows."""
+
+    def of_rows(self, rows: NDArray) -> tuple[NDArray, NDArray]:
+        """Each row's moment and variant."""
+        moments = self.starts.searchsorted(rows, "right") - 1
+        return moments, rows - self.starts[moments]
+
+
+class Rows:
+    def __init__(self) -> None:
+        self._parts: list[tuple[int, int, NDArray, NDArray]] = []
+
+    def add(self, view: int, window: int, keys: Keys) -> None:
+        self._parts.append((view, window, keys.times, (keys.vectors * np.float32(_ONE)).astype(np.int16)))
+
+    def finish(self) -> tuple[Moments, NDArray[np.int16]]:
+        """The vectors are for `as_floats`."""
+        views, windows, times, vectors = zip(*self._parts, strict=True)
+        self._parts.clear()
+        moments, variants = np.array([part.shape[:2] for part in vectors]).T
+        starts = np.append(0, np.repeat(variants, moments).cumsum())
+        table = Moments(
+            np.repeat(np.array(views, np.int32), moments),
+            np.repeat(np.array(windows, np.int32), moments),
+            np.concatenate(times, dtype=np.float32),
+            starts.astype(np.int32),
+        )
+        return table, np.concatenate(vectors, axis=None).reshape(-1, vectors[0].shape[2])
+
+
+def as_floats(vectors: NDArray[np.int16]) -> Floats:
+    return vectors * np.float32(1 / _ONE)

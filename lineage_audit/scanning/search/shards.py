@@ -1,0 +1,93 @@
+"""Derives the keys of views, a bounded amount at a time, and makes those of train searchable."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.change import Floats
+from detectors.interface import WINDOW_SECONDS
+from detectors.registry import DETECTORS
+from lineage_audit.scanning.library import Library
+from lineage_audit.scanning.search.lists import FEW_KEYS, Lists
+from lineage_audit.scanning.search.rows import Moments, Rows, as_floats
+
+# Sizes depend on train alone, so that results do not depend on the number of workers.
+FEWEST_SHARDS = 4
+SHARD_VIEWS = (50, 25_000)
+# At two bytes each. Long views fill this before their shard ends, which is then searched in parts.
+TRAIN_NUMBERS = 160_000_000
+
+
+class Name(NamedTuple):
+    """Of one kind of key."""
+
+    detector: str
+    lookup: str
+
+
+class Shelf(NamedTuple):
+    """The train keys of one kind in one part of a shard."""
+
+    name: Name
+    moments: Moments
+    lists: Lists
+    rotation: Floats | None = None
+    """What the keys were multiplied by, as queries must then be."""
+
+
+Table = tuple[Moments, NDArray[np.int16]]
+
+
+def cut(views: int) -> list[slice]:
+    """Into equal shards."""
+    least, most = SHARD_VIEWS
+    count = max(min(FEWEST_SHARDS, math.ceil(views / least)), math.ceil(views / most))
+    return [slice(n * views // count, (n + 1) * views // count) for n in range(count)]
+
+
+def tables(
+    library: Library, views: Sequence[str], detectors: Sequence[str], most: int, asking: bool
+) -> Iterator[dict[Name, Table]]:
+    """The views' keys, or their queries if they are `asking`, in parts of about `most` numbers."""
+    gathered: dict[Name, Rows] = defaultdict(Rows)
+    numbers = 0
+    for position, view in enumerate(views):
+        for number, window in enumerate(library.once(view).windows(WINDOW_SECONDS)):
+            if numbers > most:
+                yield {name: gathered.pop(name).finish() for name in list(gathered)}
+                numbers = 0
+            for detector in map(DETECTORS.__getitem__, detectors):
+                for lookup, keys in (detector.queries if asking else detector.keys)(window).items():
+                    gathered[Name(detector.name, lookup)].add(position, number, keys)
+                    numbers += keys.vectors.size
+    yield {name: gathered.pop(name).finish() for name in list(gathered)}
+
+
+def shelves(library: Library, views: Sequence[str], detectors: Sequence[str]) -> Iterator[list[Shelf]]:
+    for part in tables(library, views, detectors, TRAIN_NUMBERS, asking=False):
+        yield [_shelf(name, *part.pop(name)) for name in list(part)]
+
+
+def _shelf(name: Name, moments: Moments, vectors: NDArray[np.int16]) -> Shelf:
+    lookup = DETECTORS[name.detector].lookups[name.lookup]
+    members = np.arange(len(vectors)) if lookup.exhaustive else _distinct(vectors, lookup.neighbours)
+    few = math.inf if lookup.exhaustive else FEW_KEYS
+    return Shelf(name, moments, Lists.of(lambda rows: as_floats(vectors[rows]), members, few))
+
+
+def _distinct(vectors: NDArray[np.int16], repeats: int) -> NDArray:
+    """The rows, less those that repeat one vector more often than a query could find it.
+
+    A fixed camera gives thousands of equal keys, and no centre could part their list.
+    """
+    words = vectors.view(np.uint32)
+    factors = np.random.default_rng(0).integers(1 << 32, size=words.shape[1], dtype=np.uint32) | 1
+    hashes = np.einsum("ij,j->i", words, factors)
+    order = hashes.argsort(kind="stable")
+    kept = np.ones(len(order), bool)
+    kept[order[repeats:]] = hashes[order[repeats:]] != hashes[order[:-repeats]]
+    return np.flatnonzero(kept)
