@@ -1,6 +1,8 @@
 """Array steps that the detectors share for comparing how frames change."""
 
+import math
 from functools import cache, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +13,19 @@ Floats = NDArray[np.float32]
 def unit(rows: NDArray, floor: float = 1e-6) -> Floats:
     """Flatten, centre and scale each row to length one. Rows about as short as `floor` fade out."""
     rows = flat(rows).astype(np.float32, copy=False)
-    rows = rows - rows.sum(axis=1, keepdims=True) / np.float32(rows.shape[1])
-    rows /= np.sqrt(dots(rows, rows) + np.float32(floor**2))[:, None]
+    rows = rows - (rows @ _averaging(rows.shape[1]))[:, None]
+    rows *= (1 / np.sqrt(dots(rows, rows) + floor**2))[:, None]
     return rows
 
 
+@lru_cache
+def _averaging(size: int) -> Floats:
+    """A product with this is a mean, in a fraction of the time that numpy's takes along short rows."""
+    return np.full(size, 1 / size, np.float32)
+
+
 def flat(maps: NDArray) -> NDArray:
-    return maps.reshape(len(maps), maps[:1].size or 1)
+    return maps.reshape(len(maps), maps.size // len(maps) if maps.size else 1)
 
 
 def halved(maps: Floats) -> Floats:
@@ -28,7 +36,7 @@ def halved(maps: Floats) -> Floats:
 
 def dots(a: Floats, b: Floats) -> Floats:
     """Row by row."""
-    return np.einsum("ij,ij->i", a, b)
+    return np.vecdot(a, b)
 
 
 def soften(differences: Floats, noise: float) -> Floats:
@@ -40,7 +48,7 @@ def soften(differences: Floats, noise: float) -> Floats:
 
 def calmed(maps: Floats, noise: float) -> Floats:
     """Hold still the cells that vary only by `noise`. They are many, and would drown a small motion."""
-    mean = maps.mean(axis=0)
+    mean = (_averaging(len(maps)) @ flat(maps)).reshape(maps.shape[1:])
     swings = maps - mean
     power = np.square(np.einsum("ijk,ijk->jk", swings, swings) / np.float32(len(maps)))
     swings *= power / (power + np.float32(noise**4))
@@ -58,13 +66,14 @@ def gaussian_weights(centres: NDArray, size: int, sigma: NDArray | float) -> Flo
 
 def detail(maps: Floats) -> Floats:
     """(n, side, side) maps less their blur. Broad shapes are what unrelated clips have in common."""
-    blur = _blur(maps.shape[-1])
-    return maps - blur @ maps @ blur.T
+    down, across = _blur(side := maps.shape[-1])
+    return maps - down @ (maps.reshape(-1, side) @ across).reshape(maps.shape)
 
 
 @cache
-def _blur(side: int) -> Floats:
-    return gaussian_weights(np.arange(side) + 0.5, side, 1.5)
+def _blur(side: int) -> tuple[Floats, Floats]:
+    weights = gaussian_weights(np.arange(side) + 0.5, side, 1.5)
+    return weights, weights.T.copy()
 
 
 def looks_of(maps: Floats) -> Floats:
@@ -84,13 +93,21 @@ def _overlaps(rows: int, count: int) -> Floats:
     return (np.diff(covered, axis=0) * (count / rows)).astype(np.float32)
 
 
-def strength(correlation: NDArray | float, steps: NDArray | float) -> NDArray:
+def fisher(correlation: NDArray | float) -> NDArray:
     """Fisher's z: in proportion to a weak correlation, yet it tells 0.99 from 0.9."""
-    return np.arctanh(0.998 * np.minimum(correlation, 1)) * np.sqrt(steps)
+    return np.arctanh(0.998 * np.minimum(correlation, 1))
 
 
-def by_part(products: Floats, weights: Floats, count: int) -> NDArray:
+def strength(correlation: float, steps: float) -> float:
+    return float(fisher(correlation)) * math.sqrt(steps)
+
+
+def by_part(products: Floats, weights: Floats, count: int) -> list[float]:
     """The correlation within each of `count` consecutive parts that hold equal weight."""
-    held = np.append(0, (weights + 1e-6).cumsum())
-    totals = np.interp(np.linspace(0, held[-1], count + 1), held, np.append(0, products.cumsum()))
-    return np.diff(totals) * count / held[-1]
+    sums = np.zeros((2, len(products) + 1))
+    sums[0, 1:], sums[1, 1:] = weights + 1e-6, products
+    held, totals = sums.cumsum(axis=1)
+    part = float(held[-1]) / count
+    return [
+        (b - a) / part for a, b in pairwise(np.interp(np.arange(count + 1) * part, held, totals).tolist())
+    ]

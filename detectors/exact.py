@@ -16,7 +16,7 @@ FAST_DECODING_ERROR = 8
 class Exact:
     name = "exact"
     share = 0.0
-    lookups = {"ends": Lookup(8)}  # noqa: RUF012
+    lookups = {"ends": Lookup(8, least=0.9)}  # noqa: RUF012
     shortlist = 8
     same_event = 1.0
 
@@ -44,8 +44,11 @@ def _direction(shape: tuple[int, ...]) -> Floats:
 def _may_be_equal(test: Fingerprint, train: Fingerprint) -> bool:
     if test.shape != train.shape:
         return False
-    _, ours, theirs = np.intersect1d(test.numbers, train.numbers, assume_unique=True, return_indices=True)
-    difference = test.grey[ours].astype(np.int16) - train.grey[theirs]
+    theirs = train.numbers[:-1].searchsorted(test.numbers)
+    both = train.numbers[theirs] == test.numbers
+    if not both.any():
+        return False
+    difference = test.grey[both].astype(np.int16) - train.grey[theirs[both]]
     # Brightness may come from colour by another formula on each side, which shifts whole regions a little.
     tolerance = FAST_DECODING_ERROR + 0.2 * np.ptp(test.grey, axis=0)
     steady = (np.ptp(difference, axis=0) <= tolerance).all()

@@ -100,6 +100,8 @@ class Fingerprint:
 
     def around(self, time: float, seconds: float) -> "Fingerprint":
         """The part within `seconds` of `time`, so that a long view is as quick to verify as a short one."""
+        if self.times[0] >= time - seconds and self.times[-1] <= time + seconds:
+            return self
         first, last = self.samples_at(np.array([time - seconds, time + seconds]))
         return self._part(first, last + 1)
 

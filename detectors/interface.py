@@ -37,6 +37,8 @@ class Lookup(NamedTuple):
     """How many keys a query retrieves."""
     exhaustive: bool = False
     """For a view's only key of its kind, if a true match may be a faint one."""
+    least: float = -1.0
+    """The similarity below which a key is not worth retrieving."""
     variants: int = 1
     """The most that a moment of train has."""
 

@@ -1,6 +1,7 @@
 """Compares where edges come and go. Outlines move alike in any colours, style or render pass."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from detectors.change import (
     calmed,
     detail,
     dots,
+    fisher,
     halved,
     looks_of,
     segment_means,
@@ -63,12 +65,13 @@ def _looks(view: Fingerprint) -> Floats:
 
 
 @remembered
-def _habits(view: Fingerprint) -> tuple[Floats, Floats]:
+def _habits(view: Fingerprint) -> tuple[Floats, NDArray]:
     """(256,) where the view moves, with mean 1, and (lags,) how long a direction of change persists."""
     steps = _steps(view)
-    energy = np.square(steps).sum(axis=0) + 1e-6
+    energy = np.einsum("ij,ij->j", steps, steps) + np.float32(1e-6)
     echoes = [np.vdot(steps[lag:], steps[:-lag]) for lag in range(1, 7)]
-    return energy / energy.mean(), np.array(echoes) / energy.sum()
+    total = float(energy.sum())
+    return energy * (len(energy) / total), np.array(echoes) / total
 
 
 def _predictability(test: Fingerprint, train: Fingerprint) -> float:
@@ -130,7 +133,8 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     path = max(
         (_best_path(products, test, train, speed) for speed in _speeds(test, train)), key=lambda p: p[0]
     )
-    weights = np.maximum(_activity(test)[path.ours], _activity(train)[path.theirs]) ** 2
+    ours, theirs = _activity(test)[path.ours], _activity(train)[path.theirs]
+    weights = np.maximum(ours, theirs) ** 2
     active = float(weights.sum())
     if path.strength <= 0 or active < 0.5:
         return None
@@ -139,9 +143,11 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     agreement = float(along.sum()) / active
     if agreement <= 0:
         return None
-    look = dots(_looks(test)[path.ours // LOOK_EVERY], _looks(train)[path.theirs // LOOK_EVERY]).mean()
+    look = np.vdot(_looks(test)[path.ours // LOOK_EVERY], _looks(train)[path.theirs // LOOK_EVERY]) / len(
+        along
+    )
     relationship: Relationship = "rerender"
-    if _differ_in_part(along, _activity(test)[path.ours] * _activity(train)[path.theirs]):
+    if _differ_in_part(along, ours * theirs):
         relationship = "nearby"
     elif sorted(parts)[PARTS // 2] < 0.5 * agreement:
         # A rerender agrees wherever both clips run. One lucky burst lifts only the mean.
@@ -149,8 +155,8 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     predictability = _predictability(test, train)
     return Match(
         relationship,
-        strength=float(strength(agreement, active)) * path.discount / predictability,
-        chance=max(CHANCE, float(strength(np.interp(look, LOOKS, CHANCE_AT_LOOK), active)) / predictability),
+        strength=strength(agreement, active) * path.discount / predictability,
+        chance=max(CHANCE, strength(float(np.interp(look, LOOKS, CHANCE_AT_LOOK)), active) / predictability),
         agreement=agreement,
         test_span=_span(test, path.ours),
         train_span=_span(train, path.theirs),
@@ -160,7 +166,7 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
 def _differ_in_part(products: Floats, both_move: Floats) -> bool:
     """Whether views that agree closely for a while also have a stretch in which they do not agree at all."""
     parts = by_part(products, both_move, PARTS)
-    return bool(parts.max() > 0.55 and parts.min() < 0.15 * parts.max())
+    return max(parts) > 0.55 and min(parts) < 0.15 * max(parts)
 
 
 def _speeds(test: Fingerprint, train: Fingerprint) -> list[float]:
@@ -176,25 +182,35 @@ def _speeds(test: Fingerprint, train: Fingerprint) -> list[float]:
 def _best_path(products: Floats, test: Fingerprint, train: Fingerprint, speed: float) -> Path:
     """The best offset at one speed, over all the steps that the two views then share."""
     rows, columns = products.shape
-    slope = speed / _typical_spacing(train)
-    path = ((test.step_times - test.step_times[0]) * slope + 0.5).astype(np.intp)
+    path = ((test.step_times - test.step_times[0]) * (speed / _typical_spacing(train)) + 0.5).astype(np.intp)
     margin = int(path[-1])
+    starts, stops, shares, weights, discounts = _overlaps(path.tobytes(), columns)
     padded = np.zeros((rows, columns + 2 * margin), np.float32)
     padded[:, margin : margin + columns] = products
     # Every shift of every row, as a view. numpy's own helper for this costs more than the sum does.
     shifted = np.ndarray((rows, margin + 1, columns + margin), np.float32, padded, 0, (*padded.strides, 4))
-    totals = shifted[np.arange(rows), path].sum(axis=0)
+    totals = np.ones(rows, np.float32) @ shifted[np.arange(rows), path]
+    scores = fisher(np.maximum(totals * shares, 0)) * weights
+    best = int(scores.argmax())
+    ours = np.arange(starts[best], stops[best])
+    return Path(float(scores[best]), float(discounts[best]), ours, path[ours] + (best - margin))
+
+
+@lru_cache(maxsize=256)
+def _overlaps(packed_path: bytes, columns: int) -> tuple[NDArray, ...]:
+    """At each offset: the first and last shared step, the share of each, a score's weight, and its discount.
+
+    The clips of one dataset have few different lengths, so these recur.
+    """
+    path = np.frombuffer(packed_path, np.intp)
+    rows, margin = len(path), int(path[-1])
     offsets = np.arange(-margin, columns)
     starts, stops = path.searchsorted(-offsets), path.searchsorted(columns - offsets)
     shared = np.maximum(stops - starts, 1)
-    scores = strength((totals / np.maximum(shared, min(4, rows))).clip(0), shared)
     # Overlaps under half of both views are discounted further.
     discounts = SHIFTED * np.sqrt(np.minimum(1, 2 * shared / rows * max(1, (margin + 1) / columns)))
     discounts[margin] = 1 if abs(margin + 1 - columns) <= 1 + 0.02 * columns else SHIFTED**0.5
-    scores *= discounts
-    best = int(scores.argmax())
-    ours = np.arange(starts[best], stops[best])
-    return Path(float(scores[best]), float(discounts[best]), ours, path[ours] + offsets[best])
+    return starts, stops, 1 / np.maximum(shared, min(4, rows)), np.sqrt(shared) * discounts, discounts
 
 
 @remembered

@@ -68,8 +68,8 @@ def _compare(test: Fingerprint, candidate: Candidate) -> Match | None:
         return None
     frames, seconds = abs(test.shape[0] - train.shape[0]), abs(test.duration - train.duration)
     together = frames <= 1 or seconds <= 1.5 * max(test.period, train.period)
-    score = float(strength(agreement, length)) * (1 if together else UNSYNCHRONISED)
-    leak = together and agreement >= SAME_RHYTHM and parts.min() >= agreement / 4
+    score = strength(agreement, length) * (1 if together else UNSYNCHRONISED)
+    leak = together and agreement >= SAME_RHYTHM and min(parts) >= agreement / 4
     leak = leak and not _share_a_picture(test, train)
     return Match("rerender" if leak else "independent", score, 2.5, agreement, test.span, train.span)
 

@@ -39,7 +39,7 @@ def best_line(gains: Floats, test_times: NDArray, train_times: NDArray, likely_s
     partners = gains.argmax(axis=1)
     peaks = gains[np.arange(rows), partners]
     # One anchor from each part of the clip: the highest gains of all may lie in a shared intro.
-    bounds = np.unique(np.arange(ANCHORS + 1) * rows // ANCHORS).tolist()
+    bounds = sorted({part * rows // ANCHORS for part in range(ANCHORS + 1)})
     anchors = [start + int(peaks[start:stop].argmax()) for start, stop in pairwise(bounds)]
     speeds = np.append([1, likely_speed], SPEEDS)
     offsets = (train_times[partners[anchors]] - speeds[:, None] * test_times[anchors]).ravel()
@@ -64,7 +64,9 @@ def _positions(times: NDArray, speeds: NDArray, offsets: NDArray, grid: NDArray)
     gap = (grid[-1] - grid[0]) / (len(grid) - 1) if len(grid) > 1 else 0.1
     extended = np.concatenate([[grid[0] - gap], grid, [grid[-1] + gap]])
     # The grid may be uneven. A finer, even table of it is much faster to look up than it is to search.
-    fine = np.linspace(extended[0], extended[-1], 6 * len(extended))
+    fine = extended[0] + np.arange(6 * len(extended)) * (
+        (extended[-1] - extended[0]) / (6 * len(extended) - 1)
+    )
     table = np.interp(fine, extended, np.arange(len(extended)) + 0.5).astype(np.intp)
     scale = 1 / (fine[1] - fine[0])
     cells = times[:, None] * (speeds * scale) + ((offsets - fine[0]) * scale + 0.5)
@@ -74,7 +76,7 @@ def _positions(times: NDArray, speeds: NDArray, offsets: NDArray, grid: NDArray)
 def _through_ridge(padded: Floats, positions: NDArray, test_times: NDArray, train_times: NDArray) -> Line:
     """Fit a line to the crest of the gains beside a rough one, to a fraction of a sample."""
     beside = (positions[:, None] + np.arange(-1, 2)).clip(0, len(train_times) - 1)
-    gains = np.take_along_axis(padded, beside + 1, axis=1)
+    gains = padded[np.arange(len(padded))[:, None], beside + 1]
     weights = np.exp(8 * (gains - gains.max(axis=1, keepdims=True)))
     crest = (weights * train_times[beside]).sum(axis=1) / weights.sum(axis=1)
     trust = np.maximum(gains.max(axis=1), 0) + 1e-3

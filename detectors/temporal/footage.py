@@ -160,8 +160,8 @@ def _judge(
     rich = scene > 0.3 and not (repeats or few_objects) and _richness(unit(a, STEP_NOISE)) >= RICH
     return Match(
         relationship,
-        strength=float(strength(agreement, active)),
-        chance=float(strength(chance, max(active, 4))),
+        strength=strength(agreement, active),
+        chance=strength(chance, max(active, 4)),
         agreement=agreement,
         test_span=test_span,
         train_span=(float(start), float(stop)),

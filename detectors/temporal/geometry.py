@@ -85,7 +85,8 @@ class Crop(NamedTuple):
 
     def _read(self, side: int, maps: Floats) -> Floats:
         readers = _axes().readers[side]
-        return readers[self.rows] @ maps @ readers[self.columns].T
+        narrow = maps.reshape(-1, MAP_SIDE) @ readers[self.columns].T
+        return readers[self.rows] @ narrow.reshape(-1, MAP_SIDE, GRID)
 
     def refined(self, test: Floats, train: Floats, rounds: int) -> "Crop":
         """The crop under which pairs of (n, 16, 16) maps agree best. Each axis is searched in full."""

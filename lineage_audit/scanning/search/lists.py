@@ -15,7 +15,7 @@ from detectors.change import Floats, dots
 
 # Up to this many keys, or centres, share one list.
 FEW_KEYS, FEW_CENTRES = 4096, 512
-USUAL_LIST = 400
+LONGEST_USUAL_LIST = 300
 PROBES = 8
 # A key need only lie in one of its nearest lists, so placing it asks fewer.
 PLACING_PROBES = 3
@@ -44,7 +44,9 @@ class Lists:
         if len(members) <= few:
             centres, bounds = read(members[:BLOCK]).mean(axis=0, keepdims=True), np.array([0, len(members)])
         else:
-            centres = _centres(read, members, int(max(len(members) ** 0.5, len(members) / USUAL_LIST)))
+            centres = _centres(
+                read, members, int(max(2 * len(members) ** 0.5, len(members) / LONGEST_USUAL_LIST))
+            )
             finder = _of_centres(centres)
             parts = np.split(members, range(PLACED_AT_ONCE, len(members), PLACED_AT_ONCE))
             homes = np.concatenate([finder.nearest(read(part), 1, PLACING_PROBES)[1][:, 0] for part in parts])

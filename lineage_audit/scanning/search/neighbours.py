@@ -90,8 +90,8 @@ def _queries(library: Library, views: Sequence[str], detectors: Sequence[str]) -
 
 def _ask(shelf: Shelf, queries: Table, positions: NDArray) -> Found:
     moments, vectors = queries
-    count = DETECTORS[shelf.name.detector].lookups[shelf.name.lookup].neighbours
-    neighbours = np.empty((len(vectors), count), NEIGHBOUR)
+    lookup = DETECTORS[shelf.name.detector].lookups[shelf.name.lookup]
+    neighbours = np.empty((len(vectors), lookup.neighbours), NEIGHBOUR)
     moment_of_row = np.repeat(np.arange(len(shelf.moments.views)), np.diff(shelf.moments.starts))
     for start in range(0, len(vectors), ASKED_AT_ONCE):
         asking, out = (
@@ -99,9 +99,9 @@ def _ask(shelf: Shelf, queries: Table, positions: NDArray) -> Found:
             neighbours[start : start + ASKED_AT_ONCE],
         )
         asking = asking if shelf.rotation is None else asking @ shelf.rotation
-        out["similarity"], rows = shelf.lists.nearest(asking, count)
+        out["similarity"], rows = shelf.lists.nearest(asking, lookup.neighbours)
         found = moment_of_row[rows]
         out["train"], out["time"] = positions[shelf.moments.views[found]], shelf.moments.times[found]
         out["variant"] = rows - shelf.moments.starts[found]
-        out[rows < 0] = NONE
+        out[(rows < 0) | (out["similarity"] < lookup.least)] = NONE
     return Found(moments, neighbours)

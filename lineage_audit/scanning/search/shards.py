@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,11 @@ from lineage_audit.scanning.search.lists import FEW_KEYS, Lists
 from lineage_audit.scanning.search.rows import Moments, Rows, as_floats
 
 # Sizes depend on train alone, so that results do not depend on the number of workers.
-FEWEST_SHARDS = 4
-SHARD_VIEWS = (50, 25_000)
+SHARD_VIEWS = 25_000
 # At two bytes each. Long views fill this before their shard ends, which is then searched in parts.
 TRAIN_NUMBERS = 160_000_000
+# A detector takes this many windows in a row, so that its code stays in the processor's cache.
+AT_ONCE = 16
 
 
 class Name(NamedTuple):
@@ -43,9 +45,8 @@ Table = tuple[Moments, NDArray[np.int16]]
 
 
 def cut(views: int) -> list[slice]:
-    """Into equal shards."""
-    least, most = SHARD_VIEWS
-    count = max(min(FEWEST_SHARDS, math.ceil(views / least)), math.ceil(views / most))
+    """Into an even number of equal shards. More keep more workers busy, but each is asked every query."""
+    count = min(views, 2 * math.ceil(max(views**0.5 / 120, views / SHARD_VIEWS / 2)))
     return [slice(n * views // count, (n + 1) * views // count) for n in range(count)]
 
 
@@ -55,12 +56,17 @@ def tables(
     """The views' keys, or their queries if they are `asking`, in parts of about `most` numbers."""
     gathered: dict[Name, Rows] = defaultdict(Rows)
     numbers = 0
-    for position, view in enumerate(views):
-        for number, window in enumerate(library.once(view).windows(WINDOW_SECONDS)):
-            if numbers > most:
-                yield {name: gathered.pop(name).finish() for name in list(gathered)}
-                numbers = 0
-            for detector in map(DETECTORS.__getitem__, detectors):
+    windows = (
+        (position, number, window)
+        for position, view in enumerate(views)
+        for number, window in enumerate(library.once(view).windows(WINDOW_SECONDS))
+    )
+    while batch := list(islice(windows, AT_ONCE)):
+        if numbers > most:
+            yield {name: gathered.pop(name).finish() for name in list(gathered)}
+            numbers = 0
+        for detector in map(DETECTORS.__getitem__, detectors):
+            for position, number, window in batch:
                 for lookup, keys in (detector.queries if asking else detector.keys)(window).items():
                     gathered[Name(detector.name, lookup)].add(position, number, keys)
                     numbers += keys.vectors.size
