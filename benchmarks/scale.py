@@ -3,10 +3,8 @@
 python -m benchmarks.scale WORK
 """
 
-import resource
-import subprocess
-import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import av
@@ -14,6 +12,8 @@ import click
 
 from benchmarks import edits
 from benchmarks.footage import footage
+from benchmarks.timing import compile_tracker, timed
+from lineage_audit import Report
 
 RATE = 10
 SHOT_SECONDS = 10
@@ -39,35 +39,41 @@ def identical(folder: Path, count: int) -> None:
             (folder / side / f"{number}.mp4").hardlink_to(folder / "clip.mp4")
 
 
+def one_camera(folder: Path, count: int) -> None:
+    """Separate events in one scene. A tenth of them are test clips."""
+
+    def write(event: int) -> None:
+        path = folder / ("train" if event % 10 else "test") / f"{event}.mp4"
+        edits.write(edits.Video(footage(event, scene=0, frames=2 * RATE, size=(48, 64)), RATE), path)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(write, range(count)))
+
+
 CASES = {
     "minutes in one video": (long_video, 120),
     "identical clips a side": (identical, 10_000),
+    "clips from one camera": (one_camera, 10_000),
 }
 
 
 @click.command()
 @click.argument("work", type=Path)
-@click.option("--scan", is_flag=True, hidden=True, help="Scan WORK itself, and print what that took.")
-def main(work: Path, scan: bool) -> None:
-    if scan:
-        from benchmarks.speed import timed
-
-        with tempfile.TemporaryDirectory() as scratch:
-            cpu, _ = timed("scan", work / "train", work / "test", "--cache", scratch, "--out", work / "out")
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
-        print(f"{cpu:.1f} s of CPU, largest process {peak} MiB")
-        return
+def main(work: Path) -> None:
+    compile_tracker()
     for name, (make, most) in CASES.items():
         for size in (most // 10, most):
             if not (folder := work / f"{make.__name__}-{size}").exists():
                 for side in ("train", "test"):
                     (folder / side).mkdir(parents=True)
                 make(folder, size)
-            # A process of its own, since the peak memory of children cannot be reset.
-            took = subprocess.check_output(
-                [sys.executable, "-m", "benchmarks.scale", folder, "--scan"], text=True
+            with tempfile.TemporaryDirectory() as cache:
+                took = timed(
+                    "scan", folder / "train", folder / "test", "--cache", cache, "--out", folder / "out"
+                )
+            print(
+                f"{size:,} {name}: {took}; {len(Report.load(folder / 'out').flagged):,} flagged", flush=True
             )
-            print(f"{size:,} {name}: {took}", end="", flush=True)
 
 
 if __name__ == "__main__":

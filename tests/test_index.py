@@ -3,13 +3,16 @@ import shutil
 import sqlite3
 import zlib
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from benchmarks.footage import footage
-from lineage_audit import AuditError, index, scan
+from lineage_audit import AuditError, index, scan, split
 from lineage_audit.scanning import index_file
-from lineage_audit.scanning.store import as_value
+from lineage_audit.scanning.arrays import join
+from lineage_audit.scanning.arrays import split as split_arrays
+from lineage_audit.scanning.store import Store, as_value
 from tests.report.making import lines, run
 from tests.scanning.clips import save, small_split
 
@@ -87,3 +90,89 @@ def test_an_index_replaces_no_other_file(published, tmp_path):
         with pytest.raises(AuditError, match=words):
             index(test, out)
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.fixture(scope="module")
+def searchable(tmp_path_factory):
+    """An index that holds its search keys, as a large one does, and a test set."""
+    root = tmp_path_factory.mktemp("searchable")
+    train, test = small_split(root, 8, 2)
+    save(test / "copy.mp4", footage(6, frames=24)[:, 8:, 12:], crf=28)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(index_file, "SEARCHABLE_VIEWS", 1)
+        index(train, root / "train.lineage", workers=1)
+    return root / "train.lineage", test
+
+
+def flagged(report):
+    return {finding.test: finding.train for finding in report.flagged}
+
+
+def test_stored_keys_are_searched_beside_other_train_sets(searchable, tmp_path):
+    file, test = searchable
+    save(tmp_path / "more/twin.mp4", footage(101, frames=24), crf=26)
+    report = scan([file, tmp_path / "more"], test, cache=tmp_path / "cache", workers=1)
+    assert flagged(report) == {"copy.mp4": "6.mp4", "101.mp4": "twin.mp4"}
+
+
+def test_an_index_with_stored_keys_can_be_split(searchable):
+    lists = split(searchable[0], 0.25, workers=1)
+    assert (len(lists.train), len(lists.test), lists.passes) == (6, 2, True)
+
+
+def rewritten(change):
+    """Alter the header and the values under it as an author could, checksums and all."""
+
+    def damage(path):
+        with Store.open(Path(path), write=True) as store:
+            header = store.get_json(index_file.HEADER)
+            change(header, store)
+            store.put_json([(index_file.HEADER, header)])
+
+    return damage
+
+
+def shelves_with(**arrays):
+    def change(header, store):
+        for shelf in header["search"]["shards"][0][1][0]:
+            about, held = split_arrays(store.get(shelf[1]))
+            value = join(about, held | {name: alter(held[name]) for name, alter in arrays.items()})
+            store.put([(shelf[1], value)])
+            shelf[2] = zlib.crc32(value)
+
+    return rewritten(change)
+
+
+def malformed_fingerprints(header, store):
+    keys = sorted(key for _, _, key in store.get_json("part 0"))
+    store.put((key, zlib.compress(b'{"arrays":{}}\n')) for key in keys)
+    header["checksums"] = [[len(keys), zlib.crc32(b"".join(map(store.get, keys)))]]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        changed("DELETE FROM items WHERE key = 'search 0 0 1'"),
+        changed("UPDATE items SET value = value || 'x' WHERE key LIKE 'search 4%'"),
+        changed("DELETE FROM items WHERE key = (SELECT min(key) FROM items WHERE length(key) = 32)"),
+        rewritten(lambda header, _: header["search"]["shards"].pop()),
+        rewritten(lambda header, _: header["checksums"].pop()),
+        rewritten(malformed_fingerprints),
+        shelves_with(views=lambda views: views + 4),
+        shelves_with(members=lambda members: members - 1),
+        shelves_with(codes=lambda codes: codes[1:]),
+        shelves_with(centres=lambda centres: centres * float("nan")),
+    ],
+)
+def test_damage_to_an_index_with_stored_keys_is_named(searchable, tmp_path, damage):
+    file, test = searchable
+    damage(shutil.copy(file, tmp_path / "bad.lineage"))
+    with pytest.raises(AuditError, match=r"bad\.lineage: the index is damaged"):
+        scan(tmp_path / "bad.lineage", test, cache=tmp_path / "cache", workers=1)
+
+
+def test_keys_of_another_version_are_derived_anew(searchable, tmp_path):
+    file, test = searchable
+    later = rewritten(lambda header, _: header.update(search={"version": 99}))
+    later(shutil.copy(file, tmp_path / "later.lineage"))
+    assert flagged(scan(tmp_path / "later.lineage", test, workers=1)) == {"copy.mp4": "6.mp4"}

@@ -72,7 +72,7 @@ def compare(
         for _, group in groupby(tests if alone else (), lambda entry: entry.clip):
             for key in (siblings := {entry.key for entry in group}):
                 own[key] |= siblings
-        searchable = [catalogue for catalogue in train if catalogue.shards and names != of_tables]
+        searchable = [each.searchable for each in train if each.searchable and names != of_tables]
         return gather_evidence(Train(sorted(keys), searchable), own, names, files, session)
 
     of_tables = [name for name in names if group_of(name) == "states"]

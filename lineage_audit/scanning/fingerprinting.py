@@ -12,7 +12,7 @@ from lineage_audit.errors import UnreadableClipError
 from lineage_audit.previews.strips import Filmed, Strip
 from lineage_audit.scanning.guard import STALL_SECONDS, guarded
 from lineage_audit.scanning.packing import pack
-from lineage_audit.scanning.search.stored import StoredShard
+from lineage_audit.scanning.search.stored import Searchable
 from lineage_audit.scanning.session import Session
 from lineage_audit.scanning.store import Store, as_value, key_of
 
@@ -45,8 +45,8 @@ class Catalogue:
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     """Index files that hold fingerprints which the cache may lack."""
-    shards: list[StoredShard] = field(default_factory=list)
-    """The search keys that its index file holds."""
+    searchable: Searchable | None = None
+    """The search keys of all its entries, if its index file holds them."""
     recorded: list[Clip] = field(default_factory=list)
     """The clips that record states or actions."""
     strips: dict[str, Strip] = field(default_factory=dict)

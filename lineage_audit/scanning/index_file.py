@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -20,8 +20,7 @@ from lineage_audit.scanning import packing
 from lineage_audit.scanning.fingerprinting import Catalogue, Entry
 from lineage_audit.scanning.index_store import checked, inflated, reading_index, require
 from lineage_audit.scanning.library import Library
-from lineage_audit.scanning.search import shards, stored
-from lineage_audit.scanning.search.stored import StoredShard
+from lineage_audit.scanning.search import stored
 from lineage_audit.scanning.session import Session
 from lineage_audit.scanning.store import Store, as_value, key_of
 
@@ -69,10 +68,9 @@ def write_index(catalogue: Catalogue, path: Path, session: Session) -> None:
             store.put((key, library.packed(key)) for key in part)
             header["checksums"].append([len(part), _checksum(store, part)])
         if len(keys) >= SEARCHABLE_VIEWS:
-            header["search"] = {
-                "version": stored.VERSION,
-                "shards": [*_put_shards(keys, files, store, session)],
-            }
+            detectors = [name for name in DETECTORS if group_of(name) != "states"]
+            listing = stored.store_shards(keys, detectors, files, store, session)
+            header["search"] = {"version": stored.VERSION, "shards": listing}
         store.put([(HEADER, as_value(header))])
 
 
@@ -85,23 +83,6 @@ def _checksum(store: Store, keys: Iterable[str]) -> int:
     for key in keys:
         checksum = zlib.crc32(store.get(key) or b"missing", checksum)
     return checksum
-
-
-def _put_shards(keys: list[str], files: list[Path], store: Store, session: Session) -> Iterator[list]:
-    """Yield what the header says of each."""
-    detectors = [name for name in DETECTORS if group_of(name) != "states"]
-    cuts = shards.cut(len(keys))
-    encoded = session.run(
-        "Indexing", partial(stored.encode_shard, files, detectors), [keys[cut] for cut in cuts]
-    )
-    for cut, parts in zip(cuts, encoded, strict=True):
-        listed: list[list] = [[] for _ in parts]
-        for number, shelves in enumerate(parts):
-            for detector, value in shelves:
-                key = f"search {cut.start} {number} {len(listed[number])}"
-                store.put([(key, value)])
-                listed[number].append([detector, key, zlib.crc32(value)])
-        yield [cut.stop, listed]
 
 
 def _with_small_pages(path: Path) -> Path:
@@ -130,7 +111,7 @@ class IndexFile:
             self._fill(catalogue, header, store)
             checks = _checks(keys := catalogue.keys(), header)
             if "search" in header and header["search"]["version"] == stored.VERSION:
-                catalogue.shards = _shards(path, header["search"]["shards"], len(keys))
+                catalogue.searchable = stored.Searchable.of(path, keys, header["search"]["shards"])
         session.workers.require(catalogue.files, "an index; it must have the same path on every machine")
         seen = key_of("index", stamp_of(self.path))
         if seen not in session.cache:
@@ -166,16 +147,6 @@ class IndexFile:
         require(
             catalogue.entries and catalogue.digest() == header["digest"], "its list of clips is not whole"
         )
-
-
-def _shards(path: Path, listed: Any, views: int) -> list[StoredShard]:
-    stops = [int(stop) for stop, _ in listed]
-    require(
-        stops == sorted(set(stops)) and stops[0] > 0 and stops[-1] == views, "its search keys are not whole"
-    )
-    return [
-        StoredShard(path, *shard) for shard in zip([0, *stops], stops, (p for _, p in listed), strict=False)
-    ]
 
 
 def _checks(keys: list[str], header: Any) -> list[tuple[list[str], int | None]]:

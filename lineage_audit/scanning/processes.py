@@ -8,7 +8,9 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 WORKER_ENVIRONMENT = {
     # There is one worker for each core already.
@@ -34,13 +36,23 @@ def can_be_copied() -> bool:
     return alone and WORKER_ENVIRONMENT.items() <= os.environ.items() and "torch" not in sys.modules
 
 
-def settle_in(copied: bool) -> None:
-    """Runs first in each worker."""
+def settle_in(original: int | None) -> None:
+    """Runs first in each worker. A copy is given the id of its `original`, and ends with it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()
     if sys.platform == "linux":
         libc = ctypes.CDLL(None)
         for option, value in _MALLOC_OPTIONS.values() if hasattr(libc, "mallopt") else ():
             libc.mallopt(option, value)
-        if copied:
+        if original:
             libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            if os.getppid() != original:
+                os._exit(1)
+
+
+def perform(work: Callable[[Any], Any], task: Any) -> Any:
+    """What outlives a task, such as numba's many objects, is spared later garbage collections."""
+    result = work(task)
+    gc.collect()
+    gc.freeze()
+    return result

@@ -1,6 +1,7 @@
 """Runs tasks in other processes, so that one that crashes takes nothing else with it."""
 
 import multiprocessing
+import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +12,7 @@ from typing import Any, TypeVar
 import loky
 
 from lineage_audit.errors import AuditError
-from lineage_audit.scanning.processes import WORKER_ENVIRONMENT, can_be_copied, settle_in
+from lineage_audit.scanning.processes import WORKER_ENVIRONMENT, can_be_copied, perform, settle_in
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -32,7 +33,7 @@ class Workers:
         if can_be_copied():
             context = multiprocessing.get_context("fork")
             self._executor = loky.ProcessPoolExecutor(
-                self.count, context=context, initializer=settle_in, initargs=(True,)
+                self.count, context=context, initializer=settle_in, initargs=(os.getpid(),)
             )
             self._executor.submit(int)
         return self
@@ -72,7 +73,7 @@ class Workers:
     def _submit(self, work: Callable[[Task], Result], task: Task) -> Future:
         self._executor = self._executor or self._start()
         try:
-            return self._executor.submit(work, task)
+            return self._executor.submit(perform, work, task)
         except BrokenExecutor as error:
             future: Future = Future()
             future.set_exception(error)
@@ -86,7 +87,7 @@ class Workers:
             timeout=IDLE_SECONDS,
             env=WORKER_ENVIRONMENT,
             initializer=settle_in,
-            initargs=(False,),
+            initargs=(None,),
         )
 
     def _stop(self, at_once: bool) -> None:

@@ -123,7 +123,7 @@ def _scan_lists(whole: Catalogue, lists: Mapping[str, list[str]], method: Method
     for name, clips in lists.items():
         kept = set(clips)
         entries = [entry for entry in whole.entries if entry.clip in kept]
-        parts.append(replace(whole, split=name, entries=entries, unchecked={}))
+        parts.append(replace(whole, split=name, entries=entries, unchecked={}, searchable=None))
     # Either clip of a pair may now be the held-out one, in a split of another name.
     either_way = replace(method, review=replace(method.review, either_way=True))
     return either_way.audit(parts, list(lists)[1:], session)

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from detectors import tracks
 from lineage_audit.datasets.video import VideoFile
+from lineage_audit.scanning.extract import extract
 from lineage_audit.scanning.guard import guarded
 
 
@@ -41,3 +43,12 @@ class Faulty:
         if fault == "bug":
             raise KeyError("unforeseen")
         return VideoFile(self.path).frames(faithful, **options)
+
+
+def tracked_slowly(path):
+    """Whether a video is tracked, by a tracker that takes longer than a decoder may."""
+    extract(VideoFile(path), lambda rest=False: None)
+    quick = tracks.track
+    tracks.track = lambda film: time.sleep(2) or quick(film)
+    with guarded(stall_seconds=1) as alive:
+        return extract(VideoFile(path), alive)[0].is_tracked

@@ -10,6 +10,7 @@ import time
 from contextlib import closing
 
 import numpy as np
+import psutil
 import pytest
 
 from benchmarks.footage import footage
@@ -132,6 +133,30 @@ def test_a_stopped_scan_keeps_its_fingerprints_and_resumes(tmp_path, leaky, stop
     assert (
         scan(train, test, cache=tmp_path / "cache").clips == scan(train, test, cache=tmp_path / "fresh").clips
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers copies of the command")
+@pytest.mark.parametrize("victim", ["worker", "command"])
+def test_killing_a_worker_loses_nothing_and_killing_the_command_ends_its_workers(tmp_path, leaky, victim):
+    process = psutil.Process((started := command(*leaky, tmp_path)).pid)
+    while not (workers := process.children()):
+        time.sleep(0.002)
+    (workers[0] if victim == "worker" else process).kill()
+    assert started.wait(120) == (1 if victim == "worker" else -signal.SIGKILL)
+    if victim == "worker":
+        report = Report.load(tmp_path / "out")
+        assert ([finding.test for finding in report.flagged], report.unchecked) == (["leak.mp4"], [])
+    for worker in psutil.wait_procs(workers, timeout=5)[1]:
+        assert worker.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_scan_that_tracks_nothing_never_loads_numba(tmp_path):
+    sides = [save(tmp_path / f"{n}/a.mp4", footage(n, frames=24, pan=True)).parent for n in (1, 2)]
+    process = command(
+        *sides, tmp_path, stderr=subprocess.PIPE, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    imports = process.communicate(timeout=120)[1]
+    assert "faiss" in imports and "numba" not in imports
 
 
 def test_a_full_disk_is_an_error_and_the_next_scan_recovers(tmp_path, leaky):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from detectors.change import Floats, dots
 from detectors.registry import DETECTORS
 from lineage_audit.scanning import arrays
-from lineage_audit.scanning.search.lists import Lists
+from lineage_audit.scanning.search.lists import Lists, unit_rows
 from lineage_audit.scanning.search.rows import Moments
 from lineage_audit.scanning.search.shards import Name, Shelf
 
@@ -26,7 +26,7 @@ def encode(shelf: Shelf) -> bytes:
     rotation = _rotation(lists.centres.shape[1])
     centres = (lists.centres @ rotation).astype("<f2")
     parts = []
-    for number, centre in enumerate(centres):
+    for number, centre in enumerate(_restored(centres)):
         for start in range(lists.bounds[number], stop := lists.bounds[number + 1], BLOCK):
             keys = lists.read(number, slice(start, min(start + BLOCK, stop))) @ rotation
             parts.append(_coded(keys, centre, bits))
@@ -36,9 +36,14 @@ def encode(shelf: Shelf) -> bytes:
     return arrays.join({"name": shelf.name, "bits": bits}, stored)
 
 
+def _restored(centres: NDArray) -> Floats:
+    """Rounding changed their lengths, which would decide between close ones. A lone one is a plain mean."""
+    return unit_rows(centres.astype(np.float32)) if len(centres) > 1 else centres.astype(np.float32)
+
+
 def _coded(keys: NDArray, centre: NDArray, bits: int) -> tuple[NDArray, NDArray, NDArray]:
     lengths = np.sqrt(dots(keys, keys))
-    steps = keys / (lengths[:, None] + np.float32(1e-9)) - centre.astype(np.float32)
+    steps = keys / (lengths[:, None] + np.float32(1e-9)) - centre
     gaps = (np.sqrt(dots(steps, steps) / steps.shape[1]) * GAPS[bits] + 1e-7).astype("<f2")
     levels = (
         (steps / gaps.astype(np.float32)[:, None] + 2 ** (bits - 1)).clip(0, 2**bits - 1).astype(np.uint8)
@@ -67,6 +72,7 @@ def decode(stored: bytes, views: int) -> Shelf:
         bits in GAPS
         and codes.dtype == np.uint8
         and codes.shape == (len(members), centres.shape[1] * bits // 8)
+        and held["rotation"].shape[1:] == centres.shape[1:]
         and held["gaps"].shape == held["lengths"].shape == members.shape
         and moments.views.shape == moments.times.shape == (len(moments.starts) - 1,)
         and (moments.starts[0], bounds[0], bounds[-1], len(bounds)) == (0, 0, len(members), len(centres) + 1)
@@ -78,7 +84,7 @@ def decode(stored: bytes, views: int) -> Shelf:
     )
     if not sound:
         raise ValueError("its search keys are malformed")
-    centres, gaps = centres.astype(np.float32), held["gaps"].astype(np.float32)
+    centres, gaps = _restored(centres), held["gaps"].astype(np.float32)
     lengths = held["lengths"] * np.float32(1 / _LENGTH_ONE)
 
     def read(number: int, stretch: slice) -> Floats:

@@ -102,11 +102,11 @@ def _centres(read: Read, members: NDArray, count: int) -> Floats:
     sample = read(np.random.default_rng(0).choice(members, size, replace=False))
     centres = sample[:count]
     for _ in range(ROUNDS):
-        homes = _of_centres(_unit(centres)).nearest(sample, 1, PLACING_PROBES)[1][:, 0]
+        homes = _of_centres(unit_rows(centres)).nearest(sample, 1, PLACING_PROBES)[1][:, 0]
         order, bounds = _grouped(homes, len(centres))
         centres = np.array([part.sum(axis=0) for part in np.split(sample[order], np.unique(bounds)[1:-1])])
-    return _unit(centres)
+    return unit_rows(centres)
 
 
-def _unit(rows: Floats) -> Floats:
+def unit_rows(rows: Floats) -> Floats:
     return rows / np.sqrt(dots(rows, rows) + np.float32(1e-12))[:, None]

@@ -78,11 +78,12 @@ _kept: dict[tuple[str, ...], dict[Name, Table]] = {}
 def _queries(library: Library, views: Sequence[str], detectors: Sequence[str]) -> Iterable[dict[Name, Table]]:
     def derive() -> Iterator[dict[Name, Table]]:
         _kept.clear()
-        for number, part in enumerate(shards.tables(library, views, detectors, QUERY_NUMBERS, asking=True)):
+        parts = 0
+        for part in shards.tables(library, views, detectors, QUERY_NUMBERS, asking=True):
+            parts += 1
             yield part
-            _kept.clear()
-            if number == 0:
-                _kept[name] = part
+        if parts == 1:
+            _kept[name] = part
 
     name = (*views, *detectors)
     return [_kept[name]] if name in _kept else derive()

@@ -75,10 +75,10 @@ def tables(
 
 def shelves(library: Library, views: Sequence[str], detectors: Sequence[str]) -> Iterator[list[Shelf]]:
     for part in tables(library, views, detectors, TRAIN_NUMBERS, asking=False):
-        yield [_shelf(name, *part.pop(name)) for name in list(part)]
+        yield [shelf_of(name, *part.pop(name)) for name in list(part)]
 
 
-def _shelf(name: Name, moments: Moments, vectors: NDArray[np.int16]) -> Shelf:
+def shelf_of(name: Name, moments: Moments, vectors: NDArray[np.int16]) -> Shelf:
     lookup = DETECTORS[name.detector].lookups[name.lookup]
     members = np.arange(len(vectors)) if lookup.exhaustive else _distinct(vectors, lookup.neighbours)
     few = math.inf if lookup.exhaustive else FEW_KEYS

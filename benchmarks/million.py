@@ -1,0 +1,82 @@
+"""Scans 1,000 simulated test clips against an index of a million.
+
+python -m benchmarks.large WORK && python -m benchmarks.million WORK
+
+Simulating a million clips would take five hours. The index holds the fingerprints of the 100,000 train clips,
+and nine times as many made from those that no test clip repeats: turned, mirrored or played backwards.
+"""
+
+import tempfile
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+
+from benchmarks.accuracy import tally
+from benchmarks.timing import timed
+from detectors.fingerprint import Fingerprint
+from detectors.temporal.geometry import oriented
+from lineage_audit import Report
+from lineage_audit.datasets import open_dataset
+from lineage_audit.scanning.fingerprinting import Entry, fingerprint
+from lineage_audit.scanning.index_file import write_index
+from lineage_audit.scanning.library import Library
+from lineage_audit.scanning.packing import pack
+from lineage_audit.scanning.session import Session, in_session
+from lineage_audit.scanning.store import key_of
+from lineage_audit.scanning.workers import Workers
+from lineage_audit.tables import read_table
+
+BATCH = 2000
+
+
+def variant(view: Fingerprint, number: int) -> Fingerprint:
+    """`number` is from 1 to 15."""
+    way, orientation = -1 if number & 8 else 1, number & 7
+    extras = {name: array[::way] for name, array in view.extras.items()}
+    if view.is_tracked:
+        centres = extras["centres"] * np.array([-1 if orientation & bit else 1 for bit in (1, 2)], np.float16)
+        extras["centres"] = centres[..., ::-1] if orientation & 4 else centres
+    grey, edges = (oriented(maps[::way], orientation) for maps in (view.grey, view.edges))
+    return replace(view, grey=grey, edges=edges, extras=extras)
+
+
+def vary(cache: Path, jobs: list[tuple[str, int]]) -> list[tuple[str, bytes]]:
+    with Library.open([cache]) as library:
+        return [(key_of(key, str(number)), pack(variant(library[key], number))) for key, number in jobs]
+
+
+def make_index(split: Path, path: Path, session: Session) -> None:
+    catalogue = fingerprint(open_dataset(split / "train"), "train", session)
+    sources = {row["source"] for row in read_table(split / "truth.csv").rows}
+    spare, wanted = [e.key for e in catalogue.entries if e.clip not in sources], 9 * len(catalogue.entries)
+    jobs = sorted((spare[n % len(spare)], 15 - n // len(spare)) for n in range(wanted))
+    batches = [jobs[start : start + BATCH] for start in range(0, wanted, BATCH)]
+    for made in session.run("Varying", partial(vary, session.cache_file), batches):
+        session.cache.put(made)
+        catalogue.entries += [Entry(f"made/{key}.mp4", "", key) for key, _ in made]
+    start = time.monotonic()
+    write_index(catalogue, path, session)
+    print(f"{len(catalogue.entries):,} fingerprints indexed in {time.monotonic() - start:.0f} s of wall time")
+
+
+@click.command()
+@click.argument("work", type=Path)
+def main(work: Path) -> None:
+    if not (index := work / "million.lineage").exists():
+        in_session(partial(make_index, work / "whole", index), work / "whole-cache", Workers(2), False)
+    with tempfile.TemporaryDirectory() as cache:
+        scan = ("scan", index, work / "tenth/test", "--cache", cache, "--out", work / "out", "--workers", 2)
+        print(f"index of {index.stat().st_size / 1e9:.1f} GB; cold scan: {timed(*scan)}")
+        print(f"second scan: {timed(*scan)}")
+    counts = tally(Report.load(work / "out"), read_table(work / "whole/truth.csv").rows[::10])
+    print(*(f"{kind} {a}/{b}," for kind, (a, b) in counts.items()))
+
+
+if __name__ == "__main__":
+    from benchmarks import million  # Workers must find `vary` under its module's name.
+
+    million.main()

@@ -1,0 +1,63 @@
+"""What earlier versions stored must go on working."""
+
+import itertools
+import json
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from detectors.registry import DETECTORS
+from lineage_audit import index, scan
+from lineage_audit.scanning.index_store import checked, reading_index
+from lineage_audit.scanning.search import stored
+from tests.released.making import leaks
+
+INDEX = Path(__file__).with_name("index-1.lineage")
+DIGEST = "2d3819cb959c2c312f5c48e5a61d20ed"
+# By version, a number drawn from each kind of key of that index's fingerprints.
+KEYS = {
+    1: {
+        "exact ends": 0.775,
+        "frame hashes": 0.136,
+        "temporal moments": 1.862,
+        "motion.field whole": -0.753,
+        "motion.field moments": -0.347,
+        "motion.rhythm whole": 0.462,
+        "motion.tracks places": -1.137,
+        "motion.tracks timed": -0.995,
+        "motion.tracks impacts": 1.481,
+        "motion.tracks untimed": 1.157,
+    }
+}
+
+
+def test_an_index_of_format_1_opens_whole_and_can_be_rewritten(tmp_path):
+    test = leaks(tmp_path / "test")
+    assert index(INDEX, tmp_path / "new.lineage", workers=1).digest == DIGEST
+    for file in (INDEX, tmp_path / "new.lineage"):
+        report = scan(file, test, cache=tmp_path / file.stem, workers=1)
+        assert {f.test: f.train for f in report.flagged} == {
+            "copy.mp4": "filmed1.mp4",
+            "rerender.mp4": "simulated1.mp4",
+        }
+        assert [item.clip for item in report.unchecked] == ["broken.mp4"]
+        assert report.datasets[0].digest == DIGEST
+
+
+def drawn_from_keys():
+    with reading_index(INDEX) as store:
+        rows = json.loads(zlib.decompress(store.get("part 0")))
+        views = [checked(store.get(key)) for _, camera, key in rows if camera is not None]
+    drawn = {}
+    for view, (name, detector) in itertools.product(views, DETECTORS.items()):
+        for kind, keys in detector.keys(view).items():
+            number = keys.vectors.ravel() @ np.sin(np.arange(keys.vectors.size) ** 2.0)
+            drawn[f"{name} {kind}"] = drawn.get(f"{name} {kind}", 0) + float(number)
+    return drawn
+
+
+def test_search_keys_change_only_with_their_version():
+    """Otherwise an index's stored keys would be searched with queries that no longer fit them."""
+    assert drawn_from_keys() == pytest.approx(KEYS[stored.VERSION], abs=0.02)
