@@ -50,7 +50,7 @@ def test_a_copy_is_found_among_many_keys_however_alike_and_also_once_they_are_st
     stored = coding.decode(encoded := coding.encode(shelf), count)
     for found in (shelf.lists.nearest(queries, 5), stored.lists.nearest(queries @ stored.rotation, 5)):
         assert (found[1] == sources[:, None]).any(1).mean() >= 0.98
-    assert len(encoded) < 50_000 + 125 * count
+    assert len(encoded) < 50_000 + 75 * count
 
 
 def test_thousands_of_equal_keys_make_no_long_list_and_hide_no_other():

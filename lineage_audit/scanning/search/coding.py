@@ -13,9 +13,9 @@ from lineage_audit.scanning.search.rows import Moments
 from lineage_audit.scanning.search.shards import Name, Shelf
 
 # Bits for each number. A key that lies in a list is near its centre; the others have none to be near.
-LISTED_BITS, UNLISTED_BITS = 4, 8
+LISTED_BITS, UNLISTED_BITS = 2, 4
 # For normal numbers, the gap between levels that loses least, in standard deviations.
-GAPS = {2: 0.996, 4: 0.335, 8: 0.031}
+GAPS = {2: 0.996, 4: 0.335}
 BLOCK = 4096
 _LENGTH_ONE = 65000
 
