@@ -14,6 +14,8 @@ import numpy as np
 from detectors.compiled import compiled
 from detectors.tracks.colours import channels, distance, median
 from detectors.tracks.masks import filled
+from detectors.tracks.painting import paint_out
+from detectors.tracks.palette import bins_of, object_odds
 
 # Frames that the background is made from. Odd, so that there is a median.
 SAMPLES = 13
@@ -31,16 +33,9 @@ WORTH_CROPPING = 0.8
 MAX_CHANGED = 0.9
 # The widest gap, in pixels, in the ring of change around a slow object.
 BRIDGE = 15
-# A still pixel inside such a ring counts this little towards what the background is like.
-ENCLOSED = 0.01
 # Log odds: the head start of a pixel's usual colour, and how object-like a colour must be to be painted out.
 USUAL_COLOUR = 1.0
 OBJECT_LIKE = 2.0
-# Sides of the squares around a pixel that it is painted from.
-PAINT_SIDES = (5, 15, 45)
-_BINS = (16, 32, 32)
-# The weight of a neighbouring bin.
-_BESIDE = np.float32(0.25)
 
 
 @dataclass(frozen=True)
@@ -97,21 +92,18 @@ def estimate_background(frames: np.ndarray, change: Change) -> Background:
     picture = median(stack, samples).reshape(changed.shape)
     places = np.flatnonzero(change.changed)
     history = _history(stack, samples, places)
-    bins = _bins(history)
-    # The background along an object's path is most like that beside it.
-    nearness = cv2.boxFilter(changed, cv2.CV_32F, (11, 11))
-    moving, still = _counts(bins.ravel(), _bins(picture).ravel(), changed, swept, nearness)
-    odds = np.maximum(np.log(_density(moving) / _density(still)), 0)
+    bins = bins_of(history)
+    odds = object_odds(bins, picture, changed, swept)
 
     unusual = distance(history, picture.take(places)) > int(noise)
     best = _cheapest(odds, bins, unusual, places, changed.shape)
     alike = distance(history, history[best, np.arange(len(best))]) < math.ceil(noise)
     picture.put(places, _masked_mean(history, alike))
 
-    odd = (odds > OBJECT_LIKE).view(np.uint8).take(_bins(picture)) & swept
+    odd = (odds > OBJECT_LIKE).view(np.uint8).take(bins_of(picture)) * swept
     covered = cv2.dilate(cv2.morphologyEx(odd, cv2.MORPH_OPEN, _square(2)), _square(3)).view(bool)
     if covered.any():
-        _paint_out(channels(picture), covered)
+        paint_out(channels(picture), covered)
     return Background(picture, spread, noise, (spread > int(noise)) | covered)
 
 
@@ -136,54 +128,6 @@ def _quantile(values: np.ndarray, share: float) -> float:
 
 def _square(side: int) -> np.ndarray:
     return np.ones((side, side), np.uint8)
-
-
-@compiled
-def _bins(colours: np.ndarray) -> np.ndarray:
-    """Of (row, column) colours, in a histogram of `_BINS`."""
-    bins = np.empty(colours.shape, np.uint16)
-    for row in range(colours.shape[0]):
-        for at in range(colours.shape[1]):
-            colour = colours[row, at]
-            bins[row, at] = (colour >> 4 & 15) << 10 | (colour >> 11 & 31) << 5 | colour >> 19 & 31
-    return bins
-
-
-@compiled
-def _counts(
-    moving: np.ndarray, usual: np.ndarray, changed: np.ndarray, swept: np.ndarray, nearness: np.ndarray
-) -> np.ndarray:
-    """Two histograms: of the `moving` bins, and of the `usual` ones where nothing has changed."""
-    counts = np.zeros((2, _BINS[0] * _BINS[1] * _BINS[2]), np.float32)
-    # Neighbours share a bin, and each would wait for the other's count. Far ones do not.
-    quarter = len(moving) // 4
-    for at in range(quarter):
-        for part in range(4):
-            counts[0, moving[np.uint64(at + part * quarter)]] += 1
-    for at in range(len(usual)):
-        if not changed.flat[at]:
-            counts[1, usual[at]] += (ENCLOSED if swept.flat[at] else 1.0) * (0.02 + nearness.flat[at])
-    return counts
-
-
-@compiled
-def _density(counts: np.ndarray) -> np.ndarray:
-    """Blurs a flat histogram along each of its axes, and spoils it."""
-    smooth, size = np.empty_like(counts), len(counts)
-    for step in (1, _BINS[2], _BINS[1] * _BINS[2]):
-        for at in range(step):
-            smooth[at] = counts[at] + 2 * _BESIDE * counts[at + step]
-            smooth[size - 1 - at] = counts[size - 1 - at] + 2 * _BESIDE * counts[size - 1 - at - step]
-        out, middle, after = smooth[step : size - step], counts[step:], counts[2 * step :]
-        for at in range(len(out)):
-            out[at] = middle[at] + _BESIDE * (counts[at] + after[at])
-        counts, smooth = smooth, counts
-    total = np.float32(0)
-    for at in range(size):
-        total += counts[at]
-    for at in range(size):
-        counts[at] = counts[at] / total + np.float32(5e-5)
-    return counts
 
 
 @compiled
@@ -234,30 +178,3 @@ def _masked_mean(history: np.ndarray, mask: np.ndarray) -> np.ndarray:
         cr = np.int32(np.float32(inner[at] & 0xFFFF) * share + half)
         outer[at] = luma | cr << 8 | np.int32(np.float32(outer[at] >> 16) * share + half) << 16
     return outer
-
-
-def _paint_out(picture: np.ndarray, hole: np.ndarray) -> None:
-    """Fill the hole in (height, width, 4) uint8 with the average of ever wider surroundings."""
-    known = picture.copy()
-    known[..., 3] = 1
-    known.view(np.uint32)[hole] = 0
-    reach = max(PAINT_SIDES) // 2
-    sums = cv2.integral(cv2.copyMakeBorder(known, reach, reach, reach, reach, cv2.BORDER_REFLECT_101))
-    _paint(picture, np.flatnonzero(hole), sums, reach)
-
-
-@compiled
-def _paint(picture: np.ndarray, places: np.ndarray, sums: np.ndarray, margin: int) -> None:
-    total = np.empty(4)
-    for at in places:
-        y, x = divmod(at, picture.shape[1])
-        for channel in range(4):
-            total[channel] = 1e-12
-            for side in PAINT_SIDES:
-                top, left = y + margin - side // 2, x + margin - side // 2
-                square = sums[top + side, left + side, channel] - sums[top, left + side, channel]
-                total[channel] += (
-                    square - sums[top + side, left, channel] + sums[top, left, channel]
-                ) / side**4
-        for channel in range(3):
-            picture[y, x, channel] = int(total[channel] / total[3] + 0.5)

@@ -12,6 +12,7 @@ from numpy import float32
 
 from detectors.compiled import compiled
 from detectors.tracks.edges import ANGLES, CHANNEL_WEIGHTS, DIRECTIONS, RAYS, Scene, find_edges
+from detectors.tracks.shapes import medians, usual_outline
 from detectors.tracks.solving import backward, cholesky, forward
 
 HARMONICS = 6
@@ -31,9 +32,6 @@ SETTLED = 0.13
 # Pixels: how far off a centre may be before a pass, and the least scatter of edges about an outline.
 SHIFT_PRIOR = 3.0
 MIN_SCATTER = 0.08
-# The share of the radius by which an object's size may differ from that in neighbouring frames.
-SIZE_PRIOR = 0.02
-SIZE_WINDOW = 3.0
 # Rays that end closer than this to another object, in pixels, may have found that object's edge.
 CLEARANCE = 1.5
 # Before the first pass: departure from a circle as a share of the radius, and scatter in pixels.
@@ -43,8 +41,6 @@ FIRST_SCATTER = 0.7
 OUTLIER = 2.5
 # An edge this many pixels short of the outline, against something fixed, is that thing's edge.
 CUT_SHORT = 0.3
-# A frame that lacks this share of an object's outline says much less about its usual shape.
-PARTIAL = 0.2
 # Up to this multiple of its usual squared departure, an outline is just noisy.
 STRANGE = 2.5
 # An object is seen where this share of its outline is found, and fixes its centre to this many pixels.
@@ -71,7 +67,7 @@ class Outlines(NamedTuple):
     @property
     def relative_errors(self) -> np.ndarray:
         """(object,) the usual error as a share of the radius."""
-        return _medians(self.errors / self.radii, self.seen.astype(float32))
+        return medians(self.errors / self.radii, self.seen.astype(float32))
 
 
 def fit_outlines(
@@ -107,7 +103,7 @@ def fit_outlines(
         shift = terms * _IS_SHIFT
         terms -= shift
         support = kept @ np.full(RAYS, 1 / RAYS, float32)
-        usual = _usual_outline(terms, support, spread)
+        usual = usual_outline(terms, support, spread)
         if reach != REACHES[0] and max(scatter.max(), 3 * spread[:, _SHAPE].max()) < SETTLED:
             break
 
@@ -117,7 +113,7 @@ def fit_outlines(
     spreads = np.square([forward(factor, unit) for unit in units]).sum((0, 1)).reshape(centres.shape)
     # An outline that is far from its usual self has run into something.
     strangeness = _mean((edges.distances - _traced(usual + shift)) ** 2, np.sqrt(found * kept))
-    typical = _medians(strangeness, support) + MIN_SCATTER**2
+    typical = medians(strangeness, support) + MIN_SCATTER**2
     variance = spreads * np.clip(strangeness / typical + 0.3, 0.4, STRANGE) / 1.3
     errors = np.sqrt(variance + np.maximum(strangeness - STRANGE * typical, 0))
     area_radii = np.sqrt(terms[..., 0] ** 2 + (terms[..., _SHAPE] ** 2).sum(-1) / 2)
@@ -199,60 +195,5 @@ def _object_mean(values: np.ndarray, weights: np.ndarray, own: int) -> float32:
     return total / weight
 
 
-@compiled
-def _usual_outline(terms: np.ndarray, support: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """The (frame, object, term) outline to expect. Renews each (object, term)'s `spread` about it."""
-    frames, objects = support.shape
-    usual = np.zeros_like(terms)
-    values, trust, sizes = np.empty(frames, float32), np.empty(frames, float32), np.empty(frames, float32)
-    for own in range(objects):
-        for time in range(frames):
-            values[time], trust[time] = support[time, own], 1
-        whole = _quantile(values, trust, frames * 7 // 8 + 0.5) + 1e-6
-        total = 0.0
-        for time in range(frames):
-            trust[time] = np.exp(-((max(1 - support[time, own] / whole, 0) / PARTIAL) ** 2)) + 1e-9
-            values[time] = terms[time, own, 0]
-            total += trust[time]
-        spread[own, 0] = 0
-        for time in range(frames):
-            size = weight = float32(0)
-            for other in range(frames):
-                near = trust[other] / (float32(1) + (float32(time - other) / float32(SIZE_WINDOW)) ** 2) ** 2
-                size, weight = size + near * values[other], weight + near
-            usual[time, own, 0] = sizes[time] = max(size / weight, float32(1))
-            spread[own, 0] += SIZE_PRIOR * sizes[time] / frames
-        for cosine in range(3, _TERMS, 2):
-            power = np.zeros(frames, float32)
-            for term in (cosine, cosine + 1):
-                for time in range(frames):
-                    values[time] = terms[time, own, term] / sizes[time]
-                share = _quantile(values, trust, total / 2)
-                for time in range(frames):
-                    usual[time, own, term] = share * sizes[time]
-                    power[time] += (terms[time, own, term] - usual[time, own, term]) ** 2
-            spread[own, cosine] = spread[own, cosine + 1] = np.sqrt(_quantile(power, trust, total / 2)) + 0.02
-    return usual
-
-
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (values * weights).sum(-1) / (weights.sum(-1) + 1e-6)
-
-
-def _medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each object's weighted median over the frames."""
-    pairs = zip(values.T.astype(float32, "C"), weights.T.copy(), strict=True)
-    return np.array([_quantile(row, weight, float(weight.sum()) / 2) for row, weight in pairs], float32)
-
-
-@compiled
-def _quantile(values: np.ndarray, weights: np.ndarray, below: float) -> float32:
-    """The least value with this much weight at or under it. For so few, counting is faster than sorting."""
-    least = float32(np.inf)
-    for value in values:
-        if value < least:
-            held = float32(0)
-            for other in range(len(values)):
-                held += weights[other] if values[other] <= value else float32(0)
-            least = value if held >= below else least
-    return least

@@ -1,0 +1,36 @@
+"""Decoded frames as the small arrays that detectors take."""
+
+from typing import Any
+
+import numpy as np
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+
+from detectors.maps import FRAME_SIDE
+from lineage_audit.datasets import Frame
+
+# Setting up a scaler costs as much as a dozen small frames, so each is kept from view to view.
+_GREY, _COLOUR = VideoReformatter(), VideoReformatter()
+_QUICKLY: dict[str, Any] = {"interpolation": Interpolation.AREA, "threads": 1}
+
+
+def grey_of(frame: Frame) -> np.ndarray:
+    """Upright, and squeezed to a square."""
+    image = _GREY.reformat(frame.image, FRAME_SIDE, FRAME_SIDE, "gray", **_QUICKLY)
+    grey = _rows(image.planes[0])[:, :FRAME_SIDE]
+    return np.rot90(grey, frame.quarter_turns) if frame.quarter_turns else grey
+
+
+def planes_of(frame: Frame, width: int, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    """Y, Cb and Cr, not turned upright, and whether the last two are halved, as most video stores them."""
+    image = frame.image
+    usual = image.format.name == "yuv420p" and image.color_range != ColorRange.JPEG
+    halved = usual and (image.width, image.height) == (width, height) and image.planes[0].line_size > 0
+    if not halved:
+        image = _COLOUR.reformat(image, width, height, "yuv444p", dst_color_range="MPEG", **_QUICKLY)
+    luma, cb, cr = map(_rows, image.planes)
+    return luma, cb, cr, halved
+
+
+def _rows(plane: Any) -> np.ndarray:
+    """With their padding. This takes half as long as PyAV's own conversion."""
+    return np.ndarray((plane.height, plane.line_size), np.uint8, plane)
