@@ -3,6 +3,7 @@
 Commands import the library inside their function, so that `--help` does not load numpy.
 """
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -51,4 +52,6 @@ class Commands(click.Group):
 def main(context: click.Context) -> None:
     """Find test videos that show an event which is already in the training set."""
     if context.invoked_subcommand != "study":
+        # A large dataset is millions of lasting objects, and each full collection visits them all.
+        gc.set_threshold(*gc.get_threshold()[:2], 1000)
         prepare_for_copying()

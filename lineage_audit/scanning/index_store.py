@@ -40,7 +40,8 @@ def blaming(path: Path) -> Iterator[None]:
 
 @contextmanager
 def open_index(path: Path) -> Iterator[Store]:
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+    # An index is replaced whole and never changed, so no read need lock it.
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable=1", uri=True)) as connection:
         with blaming(path):
             definitions = connection.execute("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
             # A view or a computed column would run its author's SQL.

@@ -1,6 +1,7 @@
 """A whole scan, from datasets to a report."""
 
 import platform
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -145,9 +146,10 @@ def build_report(
 
 
 def _describe(side: Catalogue, held_out: bool) -> Side:
-    by_key: dict[str, list[str]] = {}
+    copies = Counter(entry.key for entry in side.entries)
+    identical: dict[str, list[str]] = {key: [] for key, count in copies.items() if count > IDENTICAL_LISTED}
     for entry in side.entries:
-        by_key.setdefault(entry.key, []).append(entry.clip)
-    identical = [clips for clips in by_key.values() if len(clips) > IDENTICAL_LISTED]
-    count = len(side.clips().keys() | side.unchecked.keys())
-    return Side(side.split, side.name, count, side.digest(), held_out, identical)
+        if entry.key in identical:
+            identical[entry.key].append(entry.clip)
+    count = len({entry.clip for entry in side.entries}.union(side.unchecked))
+    return Side(side.split, side.name, count, side.digest(), held_out, list(identical.values()))
