@@ -12,6 +12,8 @@ LEAK = 0.002
 # The scale is read from the lead that this share of the remaining clips exceeds.
 UPPER_SHARE = 0.15
 FEWEST_CLIPS = 40
+# A wider scale sets fewer clips aside, so it is read several times.
+ROUNDS = 6
 # Short lists miss some runners-up, which widens the gaps between those they hold.
 GAP_ALLOWANCE = 0.75
 # In scales. A wider gap is the step from one scene's clips to the rest, not a measure of the tail.
@@ -40,12 +42,22 @@ def adapt(scales: Mapping[str, float], clips: Sequence[Mapping[str, Observed]]) 
         shown = (GAP_ALLOWANCE * sum(gaps) + PRIOR_GAPS * scale) / (len(gaps) + PRIOR_GAPS)
         adapted[name] = max(scale, shown)
 
-    plain, upper = lead_for(LEAK), lead_for(UPPER_SHARE)
-    for _ in range(3):
-        rest = [c for c in clips if all(c[n].lead < plain * adapted[n] for n in c if n in adapted)]
-        for name in adapted:
-            leads = [clip[name].lead for clip in rest if name in clip]
-            # Where nearly all clips leak, those left are weak leaks rather than a sample of chance.
-            if len(leads) >= max(FEWEST_CLIPS, len(clips) / 5):
-                adapted[name] = max(adapted[name], float(np.quantile(leads, 1 - UPPER_SHARE)) / upper)
-    return adapted
+    rows = [[clip[name].lead if name in clip else np.nan for name in scales] for clip in clips]
+    leads, widths = np.array(rows).reshape(len(clips), len(scales)), np.array(list(adapted.values()))
+    for _ in range(ROUNDS):
+        widths *= [_widening(leads / widths, column) for column in range(len(widths))]
+    return dict(zip(adapted, widths.tolist(), strict=True))
+
+
+def _widening(leads: np.ndarray, column: int) -> float:
+    """The factor by which one detector's scale is too narrow. `leads` are (clip, detector), in scales."""
+    line = lead_for(LEAK)
+    own = leads[~(np.delete(leads, column, axis=1) >= line).any(axis=1), column]
+    rest = np.sort(own[own < line])
+    # Weak leaks would widen the scale, which would hide stronger ones, which would widen it further.
+    # So as many leaks are taken to lie under the line as lie within the same distance over it.
+    kept = len(rest) - np.count_nonzero((own >= line) & (own < 2 * line))
+    # Where nearly all clips leak, those left are weak leaks rather than a sample of chance.
+    if kept < max(FEWEST_CLIPS, len(leads) / 5):
+        return 1.0
+    return max(1.0, float(np.quantile(rest[:kept], 1 - UPPER_SHARE)) / lead_for(UPPER_SHARE))

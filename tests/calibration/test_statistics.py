@@ -28,6 +28,20 @@ def test_a_scale_widens_to_the_data_and_is_not_misled_by_leaks(leaks):
     assert adapt({"a": 0.1}, [{"a": clip} for clip in clips])["a"] == pytest.approx(0.4, rel=0.1)
 
 
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.7, 0.85])
+def test_many_weak_leaks_do_not_widen_a_scale_until_it_hides_them_all(share):
+    rng = np.random.default_rng(4)
+    clips, leaks = chance_clips(rng, 0.05, 1000), round(1000 * share)
+    clips[:leaks] = [clip._replace(lead=rng.uniform(0.15, 0.8)) for clip in clips[:leaks]]
+    assert adapt({"a": 0.05}, [{"a": clip} for clip in clips])["a"] == pytest.approx(0.05, rel=0.2)
+
+
+@pytest.mark.parametrize("wider", [1.5, 2, 3])
+def test_look_alikes_that_lead_their_runners_up_widen_a_scale(wider):
+    clips = [c._replace(lead=wider * c.lead) for c in chance_clips(np.random.default_rng(5), 0.1, 2000)]
+    assert adapt({"a": 0.1}, [{"a": clip} for clip in clips])["a"] == pytest.approx(0.1 * wider, rel=0.1)
+
+
 def test_a_scale_never_narrows():
     assert adapt({"a": 0.3}, [{"a": c} for c in chance_clips(np.random.default_rng(2), 0.1, 500)]) == {
         "a": 0.3
