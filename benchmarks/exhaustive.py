@@ -39,12 +39,11 @@ def main(split: Path) -> None:
     from lineage_audit.tables import read_table
 
     truth = read_table(split / "truth.csv").rows
-    leaks = [row | {"kind": "leaks"} for row in truth if row["relationship"] in ("exact", "copy", "rerender")]
     with tempfile.TemporaryDirectory() as cache:
         for name in ("default", "exhaustive"):
             assert can_be_copied()
             report = scan(split / "train", split / "test", cache=cache)
-            counts = tally(report, leaks) | tally(report, truth)
+            counts = tally(report, truth)
             print(f"{name}:", *(f"{kind} {a}/{b}," for kind, (a, b) in counts.items()), flush=True)
             search_everything(report.datasets[0].clips)
 
