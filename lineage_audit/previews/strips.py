@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from av import VideoFrame
 from av.video.reformatter import Interpolation, VideoReformatter
 from PIL import Image
 
@@ -28,7 +29,7 @@ SMALL_PIXELS = 160 * 160
 
 Strip = dict[str, Any]
 
-_SCALER = VideoReformatter()
+_PICKER, _SCALER = VideoReformatter(), VideoReformatter()
 
 
 @dataclass
@@ -69,10 +70,7 @@ class Filmed:
             return
         if len(self.times) == MOST_FRAMES:
             self.times, self.pictures, self.interval = self.times[::2], self.pictures[::2], 2 * self.interval
-        small = _SCALER.reformat(
-            frame.image, *self.size, "rgb24", interpolation=Interpolation.AREA, threads=1
-        )
-        self.pictures.append(small.to_ndarray())
+        self.pictures.append(_shrunk(frame.image, *self.size))
         self.times.append(frame.time)
 
     def strip(self, start: float = 0) -> Strip | None:
@@ -82,6 +80,14 @@ class Filmed:
         upright = [np.rot90(picture, self.turns) for picture in self.pictures]
         aspect = 1 / self.aspect if self.turns % 2 else self.aspect
         return strip_of(upright, [start + time for time in self.times], aspect)
+
+
+def _shrunk(image: VideoFrame, width: int, height: int) -> np.ndarray:
+    if image.format.name == "yuv420p" and image.width >= 4 * width and image.height >= 4 * height:
+        # Averaging four pixels in place of all takes a third of the time.
+        image = _PICKER.reformat(image, 2 * width, 2 * height, interpolation=Interpolation.POINT, threads=1)
+    small = _SCALER.reformat(image, width, height, "rgb24", interpolation=Interpolation.AREA, threads=1)
+    return small.to_ndarray()
 
 
 def strip_of(pictures: Sequence[np.ndarray], times: Sequence[float], aspect: float) -> Strip:

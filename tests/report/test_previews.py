@@ -3,6 +3,7 @@ import io
 import json
 import re
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -55,3 +56,23 @@ def test_past_the_bound_the_fingerprint_stands_in(excerpt, tmp_path, monkeypatch
     monkeypatch.setattr(gathering, "COLOUR_FINDINGS", 0)
     scan(excerpt[0] / "train", excerpt[0] / "test", out=tmp_path, workers=1)
     assert [strip["sketch"] for strip in strips(tmp_path)] == [True, True]
+
+
+@pytest.mark.parametrize("stored", ["video", "palette"])
+def test_large_frames_are_shown(stored, tmp_path):
+    frames = footage(2, frames=2 * RATE, size=(360, 640))
+    for side in ("train", "test"):
+        if stored == "video":
+            save(tmp_path / side / "clip.mp4", frames)
+        else:
+            (tmp_path / side).mkdir()
+            with av.open(str(tmp_path / side / "clip.mov"), "w") as file:
+                stream = file.add_stream("png", RATE, width=640, height=360, pix_fmt="pal8")
+                greys = np.column_stack([np.full(256, 255), *3 * [np.arange(256)]]).astype(np.uint8)
+                for frame in frames:
+                    image = av.VideoFrame.from_ndarray((frame[..., 1].copy(), greys), "pal8")
+                    file.mux(stream.encode(image))
+    report = scan(tmp_path / "train", tmp_path / "test", out=tmp_path / "out", workers=1)
+    assert not report.unchecked
+    shown = frames if stored == "video" else frames[..., [1, 1, 1]]
+    assert all(shows(strip, shown) for strip in strips(tmp_path / "out"))
