@@ -42,6 +42,14 @@ def test_look_alikes_that_lead_their_runners_up_widen_a_scale(wider):
     assert adapt({"a": 0.1}, [{"a": clip} for clip in clips])["a"] == pytest.approx(0.1 * wider, rel=0.1)
 
 
+def test_a_small_test_set_with_a_few_leaks_still_widens_a_scale():
+    scales = []
+    for seed in range(50):
+        clips = [c._replace(lead=1.5 * c.lead) for c in chance_clips(np.random.default_rng(seed), 0.1, 44)]
+        scales.append(adapt({"a": 0.1}, [{"a": clip} for clip in clips + [Observed(1.4, [])] * 4])["a"])
+    assert np.median(scales) == pytest.approx(0.15, rel=0.1)
+
+
 def test_a_scale_never_narrows():
     assert adapt({"a": 0.3}, [{"a": c} for c in chance_clips(np.random.default_rng(2), 0.1, 500)]) == {
         "a": 0.3
