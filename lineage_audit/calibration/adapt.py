@@ -56,7 +56,7 @@ def _widening(leads: np.ndarray, column: int) -> float:
     rest = np.sort(own[own < line])
     # Weak leaks would widen the scale, which would hide stronger ones, which would widen it further.
     # So as many leaks are taken to lie under the line as lie within the same distance over it.
-    weak = np.count_nonzero((own >= line) & (own < 2 * line))
+    weak = int(np.count_nonzero((own >= line) & (own < 2 * line)))
     # A few do little harm, and may be look-alikes.
     kept = len(rest) - max(0, weak - round(len(rest) * UPPER_SHARE / 2))
     # Where nearly all clips leak, those left are weak leaks rather than a sample of chance.
