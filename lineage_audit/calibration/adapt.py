@@ -44,14 +44,15 @@ def adapt(scales: Mapping[str, float], clips: Sequence[Mapping[str, Observed]]) 
 
     rows = [[clip[name].lead if name in clip else np.nan for name in scales] for clip in clips]
     leads, widths = np.array(rows).reshape(len(clips), len(scales)), np.array(list(adapted.values()))
+    line, upper = lead_for(LEAK), lead_for(UPPER_SHARE)
     for _ in range(ROUNDS):
-        widths *= [_widening(leads / widths, column) for column in range(len(widths))]
+        in_scales = leads / widths
+        widths *= [_widening(in_scales, column, line, upper) for column in range(len(widths))]
     return dict(zip(adapted, widths.tolist(), strict=True))
 
 
-def _widening(leads: np.ndarray, column: int) -> float:
+def _widening(leads: np.ndarray, column: int, line: float, upper: float) -> float:
     """The factor by which one detector's scale is too narrow. `leads` are (clip, detector), in scales."""
-    line = lead_for(LEAK)
     own = leads[~(np.delete(leads, column, axis=1) >= line).any(axis=1), column]
     rest = np.sort(own[own < line])
     # Weak leaks would widen the scale, which would hide stronger ones, which would widen it further.
@@ -62,4 +63,4 @@ def _widening(leads: np.ndarray, column: int) -> float:
     # Where nearly all clips leak, those left are weak leaks rather than a sample of chance.
     if len(rest) < FEWEST_CLIPS or kept < len(leads) / 5:
         return 1.0
-    return max(1.0, float(np.quantile(rest[:kept], 1 - UPPER_SHARE)) / lead_for(UPPER_SHARE))
+    return max(1.0, float(np.quantile(rest[:kept], 1 - UPPER_SHARE)) / upper)
