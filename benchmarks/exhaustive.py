@@ -16,7 +16,7 @@ from lineage_audit.scanning.processes import can_be_copied, prepare_for_copying
 
 
 def search_everything(train: int) -> None:
-    from detectors.registry import DETECTORS, group_of
+    from lineage_audit.detectors.registry import DETECTORS, group_of
     from lineage_audit.scanning import matching
     from lineage_audit.scanning.search import shards, votes
 

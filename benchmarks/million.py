@@ -17,10 +17,10 @@ import numpy as np
 
 from benchmarks.accuracy import tally
 from benchmarks.timing import timed
-from detectors.fingerprint import Fingerprint
-from detectors.temporal.geometry import oriented
 from lineage_audit import Report
 from lineage_audit.datasets import open_dataset
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.temporal.geometry import oriented
 from lineage_audit.scanning.fingerprinting import Entry, fingerprint
 from lineage_audit.scanning.index_file import write_index
 from lineage_audit.scanning.library import Library

@@ -16,11 +16,11 @@ import numpy as np
 from benchmarks import edits
 from benchmarks.footage import RATE, footage
 from benchmarks.scenes import development_files
-from detectors.registry import DETECTORS
 from lineage_audit import calibration
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.calibration.tail import lead_for
 from lineage_audit.datasets import Dataset, open_dataset
+from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.scanning.comparison import compare
 from lineage_audit.scanning.fingerprinting import fingerprint
 from lineage_audit.scanning.judging import observe

@@ -19,9 +19,9 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from threadpoolctl import threadpool_limits
 
-from detectors import tracks
-from detectors.motion.tracked import TrackedMotion
 from lineage_audit import simulate
+from lineage_audit.detectors import tracks
+from lineage_audit.detectors.motion.tracked import TrackedMotion
 
 SIDE = 128
 TOGETHER = "recoloured+background+rotated_zoomed+tilted+recompressed"

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from detectors.change import Floats, halved, unit
-from detectors.fingerprint import Fingerprint
-from detectors.interface import Candidate, Keys, Lookup, Match
+from lineage_audit.detectors.change import Floats, halved, unit
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Candidate, Keys, Lookup, Match
 
 # Fast decoding leaves out the codec's smoothing, which moves a map's cells by this much at worst.
 FAST_DECODING_ERROR = 8

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats
+from lineage_audit.detectors.change import Floats
 
 T = TypeVar("T")
 

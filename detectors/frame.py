@@ -7,9 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, dots, flat, looks_of, unit
-from detectors.fingerprint import ENCODING_NOISE, MAP_SIDE, Fingerprint, remembered
-from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Lookup, Match, Relationship, spread
+from lineage_audit.detectors.change import Floats, dots, flat, looks_of, unit
+from lineage_audit.detectors.fingerprint import ENCODING_NOISE, MAP_SIDE, Fingerprint, remembered
+from lineage_audit.detectors.interface import (
+    WINDOW_SECONDS,
+    Candidate,
+    Keys,
+    Lookup,
+    Match,
+    Relationship,
+    spread,
+)
 
 HASH_SIDE = 10
 # A frame whose cells spread over fewer grey levels than this is blank.

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats
-from detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.change import Floats
+from lineage_audit.detectors.fingerprint import Fingerprint
 
 Relationship = Literal["exact", "copy", "rerender", "nearby", "same-scene", "independent"]
 LEAKS: tuple[Relationship, ...] = ("exact", "copy", "rerender")

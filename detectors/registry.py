@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from detectors.exact import Exact
-from detectors.frame import FrameHashes
-from detectors.interface import Detector
-from detectors.motion.field import MotionField
-from detectors.motion.rhythm import Rhythm
-from detectors.motion.tracked import TrackedMotion
-from detectors.states import Recorded
-from detectors.temporal import Temporal
+from lineage_audit.detectors.exact import Exact
+from lineage_audit.detectors.frame import FrameHashes
+from lineage_audit.detectors.interface import Detector
+from lineage_audit.detectors.motion.field import MotionField
+from lineage_audit.detectors.motion.rhythm import Rhythm
+from lineage_audit.detectors.motion.tracked import TrackedMotion
+from lineage_audit.detectors.states import Recorded
+from lineage_audit.detectors.temporal import Temporal
 
 _ALL: list[Detector] = [
     Exact(),

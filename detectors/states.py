@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, segment_means
-from detectors.fingerprint import Fingerprint
-from detectors.interface import Candidate, Keys, Lookup, Match
+from lineage_audit.detectors.change import Floats, segment_means
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Candidate, Keys, Lookup, Match
 
 KEY_SIZE = 96
 # A key for a moment covers this many steps. Train has one every `STRIDE` steps, and test asks at every phase.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import (
+from lineage_audit.detectors.change import (
     Floats,
     by_part,
     calmed,
@@ -21,8 +21,16 @@ from detectors.change import (
     strength,
     unit,
 )
-from detectors.fingerprint import MAP_SIDE, Fingerprint, remembered
-from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Lookup, Match, Relationship, spread
+from lineage_audit.detectors.fingerprint import MAP_SIDE, Fingerprint, remembered
+from lineage_audit.detectors.interface import (
+    WINDOW_SECONDS,
+    Candidate,
+    Keys,
+    Lookup,
+    Match,
+    Relationship,
+    spread,
+)
 
 # Change in a cell's edge strength, and the length of a whole step, that compression alone makes.
 CELL_NOISE = 0.5

@@ -4,9 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detectors.change import Floats, by_part, dots, flat, looks_of, segment_means, strength, unit
-from detectors.fingerprint import Fingerprint, remembered
-from detectors.interface import WINDOW_SECONDS, Candidate, Keys, Lookup, Match
+from lineage_audit.detectors.change import (
+    Floats,
+    by_part,
+    dots,
+    flat,
+    looks_of,
+    segment_means,
+    strength,
+    unit,
+)
+from lineage_audit.detectors.fingerprint import Fingerprint, remembered
+from lineage_audit.detectors.interface import WINDOW_SECONDS, Candidate, Keys, Lookup, Match
 
 # One number a sample says little, so shorter views would match by chance.
 FEWEST_SAMPLES = 32

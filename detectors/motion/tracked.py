@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detectors import tracks
-from detectors.fingerprint import Fingerprint, remembered
-from detectors.interface import Candidate, Keys, Lookup, Match
-from detectors.tracks.record import KINDS
+from lineage_audit.detectors import tracks
+from lineage_audit.detectors.fingerprint import Fingerprint, remembered
+from lineage_audit.detectors.interface import Candidate, Keys, Lookup, Match
+from lineage_audit.detectors.tracks.record import KINDS
 
 # Evidence is in nats. This much more of it doubles the strength of a match that had none.
 NATS = 20.0

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from detectors.fingerprint import Fingerprint
-from detectors.interface import Candidate, Keys, Lookup, Match
-from detectors.temporal import keys
-from detectors.temporal.footage import verify
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Candidate, Keys, Lookup, Match
+from lineage_audit.detectors.temporal import keys
+from lineage_audit.detectors.temporal.footage import verify
 
 
 class Temporal:

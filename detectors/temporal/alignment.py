@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats
+from lineage_audit.detectors.change import Floats
 
 # From under half to over double speed, in steps of 4%.
 SPEEDS = 1.04 ** np.arange(-21, 22)

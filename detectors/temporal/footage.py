@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, calmed, detail, dots, flat, soften, strength, unit
-from detectors.fingerprint import Fingerprint, remembered
-from detectors.interface import LEAKS, WINDOW_SECONDS, Candidate, Match, Relationship
-from detectors.temporal import keys
-from detectors.temporal.geometry import Crop, oriented
-from detectors.temporal.sequences import (
+from lineage_audit.detectors.change import Floats, calmed, detail, dots, flat, soften, strength, unit
+from lineage_audit.detectors.fingerprint import Fingerprint, remembered
+from lineage_audit.detectors.interface import LEAKS, WINDOW_SECONDS, Candidate, Match, Relationship
+from lineage_audit.detectors.temporal import keys
+from lineage_audit.detectors.temporal.geometry import Crop, oriented
+from lineage_audit.detectors.temporal.sequences import (
     CELL_NOISE,
     PROMISING,
     SAME_LOOK,
@@ -21,7 +21,7 @@ from detectors.temporal.sequences import (
     align,
     resample,
 )
-from detectors.temporal.surroundings import have_parted, is_shared_title
+from lineage_audit.detectors.temporal.surroundings import have_parted, is_shared_title
 
 # Correlations of change: the least of a copy, and of a verified one. Episodes of one robot task reach 0.8,
 # and two bars of one drummer 0.93.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, gaussian_weights
-from detectors.fingerprint import MAP_SIDE
+from lineage_audit.detectors.change import Floats, gaussian_weights
+from lineage_audit.detectors.fingerprint import MAP_SIDE
 
 # Both pictures are compared on a grid of this side over the region that they share.
 GRID = 12

@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from detectors.change import Floats, detail, soften, unit
-from detectors.fingerprint import Fingerprint
-from detectors.interface import Keys, spread
-from detectors.temporal.geometry import Crop, oriented, reader
-from detectors.temporal.surroundings import cuts
+from lineage_audit.detectors.change import Floats, detail, soften, unit
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Keys, spread
+from lineage_audit.detectors.temporal.geometry import Crop, oriented, reader
+from lineage_audit.detectors.temporal.surroundings import cuts
 
 # Coarse enough that every crop is close to one of `CROPS`.
 SIDE = 7

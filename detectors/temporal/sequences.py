@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, dots, looks_of, soften, unit
-from detectors.fingerprint import Fingerprint
-from detectors.temporal.alignment import Line, best_line, best_run
+from lineage_audit.detectors.change import Floats, dots, looks_of, soften, unit
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.temporal.alignment import Line, best_line, best_run
 
 # Correlations of pictures: below the first they are unrelated, above the second they show one scene.
 UNRELATED_LOOK = 0.5

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import dots, looks_of
-from detectors.fingerprint import Fingerprint, remembered
-from detectors.temporal.sequences import BREAK_EVEN, SAME_LOOK, UNRELATED_LOOK, Aligned
+from lineage_audit.detectors.change import dots, looks_of
+from lineage_audit.detectors.fingerprint import Fingerprint, remembered
+from lineage_audit.detectors.temporal.sequences import BREAK_EVEN, SAME_LOOK, UNRELATED_LOOK, Aligned
 
 # A stretch that fills more of either view than this is its content, not its titles.
 LONGEST_TITLE = 0.75

@@ -7,14 +7,14 @@ in train, and `compare` weighs them.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from detectors.tracks.record import Tracks
+from lineage_audit.detectors.tracks.record import Tracks
 
 if TYPE_CHECKING:
-    from detectors.tracks.colours import Film
-    from detectors.tracks.comparison import NO_MATCH, TrackMatch, compare
-    from detectors.tracks.gate import GATE_FRAMES, worth_tracking
-    from detectors.tracks.retrieval import KEY_SIZE, keys
-    from detectors.tracks.tracker import track
+    from lineage_audit.detectors.tracks.colours import Film
+    from lineage_audit.detectors.tracks.comparison import NO_MATCH, TrackMatch, compare
+    from lineage_audit.detectors.tracks.gate import GATE_FRAMES, worth_tracking
+    from lineage_audit.detectors.tracks.retrieval import KEY_SIZE, keys
+    from lineage_audit.detectors.tracks.tracker import track
 
 # Loaded on first use, so that a scan which tracks nothing never loads numba.
 _MODULES = {

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from detectors.compiled import compiled
-from detectors.tracks.colours import channels, distance, median
-from detectors.tracks.masks import filled
-from detectors.tracks.painting import paint_out
-from detectors.tracks.palette import bins_of, object_odds
+from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.tracks.colours import channels, distance, median
+from lineage_audit.detectors.tracks.masks import filled
+from lineage_audit.detectors.tracks.painting import paint_out
+from lineage_audit.detectors.tracks.palette import bins_of, object_odds
 
 # Frames that the background is made from. Odd, so that there is a median.
 SAMPLES = 13

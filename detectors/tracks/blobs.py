@@ -8,9 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from detectors.compiled import compiled
-from detectors.tracks import masks
-from detectors.tracks.background import Background
+from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.tracks import masks
+from lineage_audit.detectors.tracks.background import Background
 
 MIN_RADIUS = 1.9
 # A pixel is foreground at this share of the most that it ever changes, which leaves out compression's trails.

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.compiled import compiled
+from lineage_audit.detectors.compiled import compiled
 
 PRODUCTS = 9
 ONE, U, V, X, Y, UX, UY, VX, VY = range(PRODUCTS)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy import float32, int32
 
-from detectors.compiled import compiled
+from lineage_audit.detectors.compiled import compiled
 
 # To the Y, Cb and Cr of video, by BT.601.
 _FROM_RGB = np.array([[0.257, 0.504, 0.098, 16], [-0.148, -0.291, 0.439, 128], [0.439, -0.368, -0.071, 128]])

@@ -9,12 +9,12 @@ import math
 
 import numpy as np
 
-from detectors.compiled import compiled
-from detectors.tracks import cameras
-from detectors.tracks.noise import Whitened, whiten
-from detectors.tracks.paired import Paired, pair
-from detectors.tracks.record import MIN_TRAVEL, PIXELS
-from detectors.tracks.segments import MIN_GAIN, Description
+from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.tracks import cameras
+from lineage_audit.detectors.tracks.noise import Whitened, whiten
+from lineage_audit.detectors.tracks.paired import Paired, pair
+from lineage_audit.detectors.tracks.record import MIN_TRAVEL, PIXELS
+from lineage_audit.detectors.tracks.segments import MIN_GAIN, Description
 
 CAMERAS = (*cameras.PLANAR, "viewpoint")
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from detectors.compiled import compiled
+from lineage_audit.detectors.compiled import compiled
 
 # What one unit of cost is worth: colour distance, log of the ratio of radii.
 COLOUR_TOLERANCE = 25.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detectors.compiled import compiled
+from lineage_audit.detectors.compiled import compiled
 
 # Depths are whole numbers of this part of a pixel.
 DEPTH_UNIT = 100

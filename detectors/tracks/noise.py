@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.compiled import compiled
-from detectors.tracks.cameras import PRODUCTS, X, Y, factorise, fill_products
-from detectors.tracks.paired import Paired
-from detectors.tracks.segments import Description
+from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.tracks.cameras import PRODUCTS, X, Y, factorise, fill_products
+from lineage_audit.detectors.tracks.paired import Paired
+from lineage_audit.detectors.tracks.segments import Description
 
 
 class Noise(NamedTuple):

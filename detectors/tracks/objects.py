@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.compiled import compiled
-from detectors.tracks.blobs import colour_at
-from detectors.tracks.edges import DIRECTIONS, Scene
-from detectors.tracks.linking import velocity
-from detectors.tracks.outlines import Outlines
-from detectors.tracks.record import MIN_TRAVEL
+from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.tracks.blobs import colour_at
+from lineage_audit.detectors.tracks.edges import DIRECTIONS, Scene
+from lineage_audit.detectors.tracks.linking import velocity
+from lineage_audit.detectors.tracks.outlines import Outlines
+from lineage_audit.detectors.tracks.record import MIN_TRAVEL
 
 MIN_SIGHTINGS = 6
 

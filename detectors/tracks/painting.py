@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from detectors.compiled import compiled
+from lineage_audit.detectors.compiled import compiled
 
 # Sides of the squares around a pixel that it is painted from.
 PAINT_SIDES = (5, 15, 45)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.compiled import compiled
-from detectors.tracks.record import PIXELS, Tracks
+from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.tracks.record import PIXELS, Tracks
 
 MIN_ERROR = 0.025 / PIXELS
 UNMATCHED = -1

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.compiled import compiled
-from detectors.tracks.paired import UNMATCHED
-from detectors.tracks.record import MIN_OVERLAP, PIXELS
+from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.tracks.paired import UNMATCHED
+from lineage_audit.detectors.tracks.record import MIN_OVERLAP, PIXELS
 
 BEAM = 40
 # Proposals for each train clip, without and with an offset.

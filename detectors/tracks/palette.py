@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from detectors.compiled import compiled
+from lineage_audit.detectors.compiled import compiled
 
 # A still pixel inside a ring of change counts this little towards what the background is like.
 ENCLOSED = 0.01

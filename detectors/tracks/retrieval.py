@@ -10,8 +10,8 @@ from functools import cache
 
 import numpy as np
 
-from detectors.compiled import compiled
-from detectors.tracks.record import KINDS, MIN_OVERLAP, PIXELS, Tracks
+from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.tracks.record import KINDS, MIN_OVERLAP, PIXELS, Tracks
 
 KEY_SIZE = 256
 # A key covers this many frames, and describes every few of them.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.compiled import compiled
+from lineage_audit.detectors.compiled import compiled
 
 KNOTS_PER_FRAME = 4
 # The fall in chi-squared that earns a change its place. Noise alone seldom gives more than 15.

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32
 
-from detectors.compiled import compiled
+from lineage_audit.detectors.compiled import compiled
 
 # The share of the radius by which an object's size may differ from that in neighbouring frames.
 SIZE_PRIOR = 0.02

@@ -5,7 +5,7 @@ LAPACK takes them one at a time, and spends most of that time starting and finis
 
 import numpy as np
 
-from detectors.compiled import compiled
+from lineage_audit.detectors.compiled import compiled
 
 
 @compiled

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from detectors.registry import GROUPS, in_groups
 from lineage_audit.bench.splits import Searched, Split, search
 from lineage_audit.bench.truth import listed
 from lineage_audit.calibration.development import Development
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, ReadOptions
+from lineage_audit.detectors.registry import GROUPS, in_groups
 from lineage_audit.errors import AuditError
 from lineage_audit.report.model import check_rate
 from lineage_audit.scanning.judging import best_chances, count_train, rule

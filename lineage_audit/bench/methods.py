@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from detectors.interface import LEAKS, Span
 from lineage_audit.bench.splits import Searched
 from lineage_audit.calibration.development import surprise
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.calibration.null import Null
+from lineage_audit.detectors.interface import LEAKS, Span
 from lineage_audit.scanning.judging import links_by_chance, rule
 
 # Only this many of a test clip's best claims count, so that methods which list more gain nothing by it.

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from detectors.interface import LEAKS, Span
 from lineage_audit.bench.methods import Answers, Claim, best_score
 from lineage_audit.bench.splits import Searched
 from lineage_audit.bench.truth import INDEPENDENT, Label
+from lineage_audit.detectors.interface import LEAKS, Span
 from lineage_audit.studies.measures import CONFIDENCE, Estimate
 
 ALL = "all leaks"

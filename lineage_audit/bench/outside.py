@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from detectors.interface import Span
 from lineage_audit.bench.methods import Claim, Claims, ranked
 from lineage_audit.bench.splits import Split
 from lineage_audit.bench.truth import TEST_COLUMN, Ids, read_span
 from lineage_audit.datasets import Dataset
+from lineage_audit.detectors.interface import Span
 from lineage_audit.errors import AuditError
 from lineage_audit.tables import read_table
 

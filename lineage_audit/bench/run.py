@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from detectors.registry import GROUPS, in_groups
 from lineage_audit.bench import calibrating, methods, outside, states
 from lineage_audit.bench.methods import Answers, Claims
 from lineage_audit.bench.metrics import measure
@@ -11,6 +10,7 @@ from lineage_audit.bench.results import COMBINED, LABEL_FREE, TRUE_STATES, Bench
 from lineage_audit.bench.splits import Searched, Split, search
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, ReadOptions
+from lineage_audit.detectors.registry import GROUPS, in_groups
 from lineage_audit.errors import AuditError
 from lineage_audit.report.model import check_rate
 from lineage_audit.scanning.run import choose_detectors

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from detectors.interface import Span
 from lineage_audit.bench.truth import INDEPENDENT, Label, find_families, listed, read_truth, with_twins
 from lineage_audit.datasets import Dataset, ReadOptions, open_dataset
+from lineage_audit.detectors.interface import Span
 from lineage_audit.errors import AuditError
 from lineage_audit.scanning.comparison import Comparison, compare
 from lineage_audit.scanning.fingerprinting import Catalogue, fingerprint

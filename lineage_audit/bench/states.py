@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from detectors.states import PRECISION, distance
 from lineage_audit.bench.methods import Claim, Claims, ranked
 from lineage_audit.bench.splits import Split
+from lineage_audit.detectors.states import PRECISION, distance
 from lineage_audit.errors import AuditError
 from lineage_audit.simulate.records import STATES, read_states
 

@@ -7,7 +7,7 @@ from typing import get_args
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from detectors.interface import LEAKS, Relationship, Span
+from lineage_audit.detectors.interface import LEAKS, Relationship, Span
 from lineage_audit.errors import AuditError
 from lineage_audit.impact.scores import CLIP_COLUMNS, ClipFinder
 from lineage_audit.tables import Row, column_key, read_table

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from detectors.registry import DETECTORS
 from lineage_audit.calibration.null import CONFIDENCE, Null
+from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.version import __version__
 
 # A clip's best chance match grows with train. Leads allow for most of that, but the guarantee does not.

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from detectors.fingerprint import Fingerprint
-from detectors.interface import Span
 from lineage_audit.datasets import View, decoding
 from lineage_audit.datasets.video import VideoFile, VideoSpan
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Span
 from lineage_audit.errors import UnreadableClipError
 from lineage_audit.previews import sketches
 from lineage_audit.previews.strips import INTERVAL_SECONDS, MOST_FRAMES, Filmed, Strip

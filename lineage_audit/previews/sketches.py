@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from detectors.fingerprint import Fingerprint
-from detectors.interface import Span
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Span
 from lineage_audit.previews.strips import Strip, strip_of
 
 SKETCH_FRAMES = 6

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from detectors.interface import LEAKS
+from lineage_audit.detectors.interface import LEAKS
 from lineage_audit.errors import AuditError
 from lineage_audit.report.findings import Finding, Link
 from lineage_audit.report.model import Report

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, Literal
 
-from detectors.interface import LEAKS, Relationship, Span
+from lineage_audit.detectors.interface import LEAKS, Relationship, Span
 
 # An unflagged match that chance gives less often than this, and that agrees this well, is `nearby`.
 NEARBY_P = 0.1

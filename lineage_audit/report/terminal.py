@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from detectors.interface import LEAKS, Span
+from lineage_audit.detectors.interface import LEAKS, Span
 from lineage_audit.report import wording
 from lineage_audit.report.model import Report
 from lineage_audit.text import printable

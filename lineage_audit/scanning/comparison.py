@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from detectors.interface import Match
-from detectors.registry import group_of
 from lineage_audit.datasets import View
+from lineage_audit.detectors.interface import Match
+from lineage_audit.detectors.registry import group_of
 from lineage_audit.scanning.contest import Scored
 from lineage_audit.scanning.fingerprinting import Catalogue, Entry
 from lineage_audit.scanning.library import Library

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from detectors import maps
-from detectors.fingerprint import Fingerprint
 from lineage_audit.datasets import Frame, View
+from lineage_audit.detectors import maps
+from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.errors import UnreadableClipError
 from lineage_audit.scanning.following import Follower
 from lineage_audit.scanning.scaling import grey_of

@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from detectors.registry import DETECTORS, group_of
 from lineage_audit.datasets.stored import stamp_of
+from lineage_audit.detectors.registry import DETECTORS, group_of
 from lineage_audit.errors import AuditError
 from lineage_audit.files import replacing
 from lineage_audit.scanning import packing

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from detectors.fingerprint import MAP_SIDE, Fingerprint
-from detectors.tracks.record import MAX_FRAMES, MAX_OBJECTS
+from lineage_audit.detectors.fingerprint import MAP_SIDE, Fingerprint
+from lineage_audit.detectors.tracks.record import MAX_FRAMES, MAX_OBJECTS
 from lineage_audit.errors import AuditError
 from lineage_audit.scanning import packing
 from lineage_audit.scanning.store import Store

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from detectors.interface import LEAKS, Span
-from detectors.registry import group_of
 from lineage_audit.calibration.adapt import Observed, adapt
 from lineage_audit.calibration.development import shared_out, surprise
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.calibration.null import SMALLEST_P
 from lineage_audit.calibration.tail import chance_of_lead
+from lineage_audit.detectors.interface import LEAKS, Span
+from lineage_audit.detectors.registry import group_of
 from lineage_audit.report import Finding, Link
 from lineage_audit.scanning.comparison import Comparison, Seen
 from lineage_audit.scanning.contest import Scored

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.scanning.index_store import blaming, checked, open_index
 from lineage_audit.scanning.packing import unpack
 from lineage_audit.scanning.store import MissingValueError, Store

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-import detectors
+from lineage_audit import detectors
 from lineage_audit.scanning.search import shards, votes
 from lineage_audit.scanning.search.neighbours import Nearest, Search, merge, search
 from lineage_audit.scanning.search.stored import Searchable, StoredShard, store_shards

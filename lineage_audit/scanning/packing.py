@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.scanning.arrays import join, split
 
 # Raise this whenever the same video would give another fingerprint. Indexes of every earlier version must

@@ -9,9 +9,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from detectors.registry import GROUPS, in_groups
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, ReadOptions
+from lineage_audit.detectors.registry import GROUPS, in_groups
 from lineage_audit.errors import AuditError
 from lineage_audit.previews.gathering import gather
 from lineage_audit.report import Report, Side, Unchecked

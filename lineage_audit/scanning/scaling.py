@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
-from detectors.maps import FRAME_SIDE
 from lineage_audit.datasets import Frame
+from lineage_audit.detectors.maps import FRAME_SIDE
 
 # Setting up a scaler costs as much as a dozen small frames, so each is kept from view to view.
 _GREY, _COLOUR = VideoReformatter(), VideoReformatter()

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.interface import WINDOW_SECONDS, Match
-from detectors.registry import DETECTORS
+from lineage_audit.detectors.interface import WINDOW_SECONDS, Match
+from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.scanning.contest import Contest, Hit, Scored
 from lineage_audit.scanning.library import Library
 from lineage_audit.scanning.search import votes

@@ -1,6 +1,6 @@
 """Decides which clips must stay together, and which had better."""
 
-from detectors.interface import LEAKS
+from lineage_audit.detectors.interface import LEAKS
 from lineage_audit.report import Report
 from lineage_audit.report.families import Groups
 from lineage_audit.splitting.scenes import CERTAIN, Scenes

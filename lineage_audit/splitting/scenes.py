@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.change import Floats, unit
-from detectors.fingerprint import Fingerprint
-from detectors.frame import SAME_SCENE
-from detectors.registry import DETECTORS
+from lineage_audit.detectors.change import Floats, unit
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.frame import SAME_SCENE
+from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.scanning.fingerprinting import Catalogue
 from lineage_audit.scanning.library import Library
 from lineage_audit.scanning.search.lists import Lists

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from benchmarks.footage import footage
-from detectors import bars, maps, states
-from detectors.fingerprint import Fingerprint
-from detectors.interface import Candidate
-from detectors.registry import DETECTORS
-from detectors.temporal.alignment import best_line
-from detectors.temporal.geometry import Crop
+from lineage_audit.detectors import bars, maps, states
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Candidate
+from lineage_audit.detectors.registry import DETECTORS
+from lineage_audit.detectors.temporal.alignment import best_line
+from lineage_audit.detectors.temporal.geometry import Crop
 from lineage_audit.scanning.packing import BYTES_PER_SECOND, pack, unpack
 
 SEEDS = range(6)

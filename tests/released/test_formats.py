@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detectors.registry import DETECTORS
 from lineage_audit import index, scan
+from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.scanning.index_store import checked, reading_index
 from lineage_audit.scanning.search import stored
 from tests.released.making import leaks

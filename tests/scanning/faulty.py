@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from detectors import tracks
 from lineage_audit.datasets.video import VideoFile
+from lineage_audit.detectors import tracks
 from lineage_audit.scanning.extract import extract
 from lineage_audit.scanning.guard import guarded
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from detectors.interface import Match
+from lineage_audit.detectors.interface import Match
 from lineage_audit.scanning.contest import Contest, Hit
 
 

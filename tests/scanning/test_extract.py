@@ -5,8 +5,8 @@ from collections import deque
 import numpy as np
 import pytest
 
-from detectors import tracks
 from lineage_audit.datasets.video import VideoFile
+from lineage_audit.detectors import tracks
 from lineage_audit.scanning.extract import extract
 from lineage_audit.scanning.workers import Workers
 from lineage_audit.simulate import PLAIN, Billiards, render

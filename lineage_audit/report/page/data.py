@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from detectors.interface import LEAKS
+from lineage_audit.detectors.interface import LEAKS
 from lineage_audit.report import wording
 from lineage_audit.report.findings import Finding, Link
 from lineage_audit.report.gate import exceeds_chance

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, dots
-from detectors.registry import DETECTORS
+from lineage_audit.detectors.change import Floats, dots
+from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.scanning import arrays
 from lineage_audit.scanning.search.lists import Lists, unit_rows
 from lineage_audit.scanning.search.rows import Moments

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats, dots
+from lineage_audit.detectors.change import Floats, dots
 
 # Up to this many keys, or centres, share one list.
 FEW_KEYS, FEW_CENTRES = 4096, 512

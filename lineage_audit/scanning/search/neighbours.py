@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.registry import DETECTORS
+from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.scanning.library import Library
 from lineage_audit.scanning.search import shards
 from lineage_audit.scanning.search.rows import Moments, as_floats

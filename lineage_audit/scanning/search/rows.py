@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats
-from detectors.interface import Keys
+from lineage_audit.detectors.change import Floats
+from lineage_audit.detectors.interface import Keys
 
 # Keys are at most one long, so they keep four decimal places in half the room.
 _ONE = 32000

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.change import Floats
-from detectors.interface import WINDOW_SECONDS
-from detectors.registry import DETECTORS
+from lineage_audit.detectors.change import Floats
+from lineage_audit.detectors.interface import WINDOW_SECONDS
+from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.scanning.library import Library
 from lineage_audit.scanning.search.lists import FEW_KEYS, Lists
 from lineage_audit.scanning.search.rows import Moments, Rows, as_floats

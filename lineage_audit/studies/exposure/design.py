@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detectors.registry import GROUPS
+from lineage_audit.detectors.registry import GROUPS
 from lineage_audit.errors import AuditError
 from lineage_audit.simulate import Look, draw_look
 from lineage_audit.studies.footage import WORLD, Shot

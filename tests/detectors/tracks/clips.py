@@ -6,7 +6,7 @@ import av
 import cv2
 import numpy as np
 
-from detectors.tracks import GATE_FRAMES, Tracks
+from lineage_audit.detectors.tracks import GATE_FRAMES, Tracks
 from lineage_audit.simulate import PLAIN, encode, render
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from detectors.tracks import KEY_SIZE, NO_MATCH, Tracks, compare, keys
+from lineage_audit.detectors.tracks import KEY_SIZE, NO_MATCH, Tracks, compare, keys
 from lineage_audit.simulate import Balls, Billiards, Collision, Corridor, draw_look
 from tests.detectors.tracks.clips import true_tracks
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from detectors.tracks import compare, track, worth_tracking
+from lineage_audit.detectors.tracks import compare, track, worth_tracking
 from lineage_audit.simulate import (
     PLAIN,
     Balls,
