@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from lineage_audit.scanning.processes import can_be_copied, prepare_for_copying
+from lineage_audit.runtime.processes import can_be_copied, prepare_for_copying
 
 
 def search_everything(train: int) -> None:

@@ -21,13 +21,13 @@ from lineage_audit import Report
 from lineage_audit.datasets import open_dataset
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.temporal.geometry import oriented
-from lineage_audit.scanning.fingerprinting import Entry, fingerprint
-from lineage_audit.scanning.index_file import write_index
-from lineage_audit.scanning.library import Library
-from lineage_audit.scanning.packing import pack
-from lineage_audit.scanning.session import Session, in_session
-from lineage_audit.scanning.store import key_of
-from lineage_audit.scanning.workers import Workers
+from lineage_audit.fingerprints.catalogue import Entry, fingerprint
+from lineage_audit.fingerprints.index_file import write_index
+from lineage_audit.fingerprints.library import Library
+from lineage_audit.fingerprints.packing import pack
+from lineage_audit.runtime.session import Session, in_session
+from lineage_audit.runtime.store import key_of
+from lineage_audit.runtime.workers import Workers
 from lineage_audit.tables import read_table
 
 BATCH = 2000

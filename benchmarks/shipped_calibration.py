@@ -21,11 +21,11 @@ from lineage_audit.calibration.model import Calibration
 from lineage_audit.calibration.tail import lead_for
 from lineage_audit.datasets import Dataset, open_dataset
 from lineage_audit.detectors.registry import DETECTORS
+from lineage_audit.fingerprints.catalogue import fingerprint
+from lineage_audit.runtime.session import cache_folder, in_session
+from lineage_audit.runtime.workers import Workers
 from lineage_audit.scanning.comparison import compare
-from lineage_audit.scanning.fingerprinting import fingerprint
 from lineage_audit.scanning.judging import observe
-from lineage_audit.scanning.session import cache_folder, in_session
-from lineage_audit.scanning.workers import Workers
 from lineage_audit.simulate import Settings, read_states, write_split
 from lineage_audit.tables import read_table
 

@@ -12,10 +12,10 @@ from lineage_audit.errors import AuditError
 from lineage_audit.version import __version__
 
 if TYPE_CHECKING:
+    from lineage_audit.audit import scan
     from lineage_audit.datasets import ReadOptions
     from lineage_audit.indexing import index
     from lineage_audit.report import Finding, Gate, Report
-    from lineage_audit.scanning.run import scan
     from lineage_audit.splitting import Split, split
 
 # Loaded on first use, so that the command line starts without numpy.
@@ -26,7 +26,7 @@ _MODULES = {
     "Report": "report",
     "Split": "splitting",
     "index": "indexing",
-    "scan": "scanning.run",
+    "scan": "audit",
     "split": "splitting",
 }
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from lineage_audit.datasets import DEFAULT_OPTIONS, DatasetSource, ReadOptions
 from lineage_audit.errors import AuditError
+from lineage_audit.fingerprints.index_file import is_index, write_index
 from lineage_audit.report.folder import refuse_within
-from lineage_audit.scanning.index_file import is_index, write_index
-from lineage_audit.scanning.session import Session, cache_folder, in_session, refuse_inside
+from lineage_audit.runtime.session import Session, cache_folder, in_session, refuse_inside
+from lineage_audit.runtime.workers import start_workers
 from lineage_audit.scanning.sides import WHOLE, catalogue_of, open_side, protected
-from lineage_audit.scanning.workers import start_workers
 
 
 class Index(NamedTuple):

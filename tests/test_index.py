@@ -9,10 +9,10 @@ import pytest
 
 from benchmarks.footage import footage
 from lineage_audit import AuditError, index, scan, split
-from lineage_audit.scanning import index_file
-from lineage_audit.scanning.arrays import join
-from lineage_audit.scanning.arrays import split as split_arrays
-from lineage_audit.scanning.store import Store, as_value
+from lineage_audit.fingerprints import index_file
+from lineage_audit.fingerprints.arrays import join
+from lineage_audit.fingerprints.arrays import split as split_arrays
+from lineage_audit.runtime.store import Store, as_value
 from tests.report.making import lines, run
 from tests.scanning.clips import save, small_split
 

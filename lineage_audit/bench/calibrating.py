@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from lineage_audit.audit import choose_detectors
 from lineage_audit.bench.splits import Searched, Split, search
 from lineage_audit.bench.truth import listed
 from lineage_audit.calibration.development import Development
@@ -12,10 +13,9 @@ from lineage_audit.datasets import DEFAULT_OPTIONS, ReadOptions
 from lineage_audit.detectors.registry import GROUPS, in_groups
 from lineage_audit.errors import AuditError
 from lineage_audit.report.model import check_rate
+from lineage_audit.runtime.session import cache_folder, in_session
+from lineage_audit.runtime.workers import start_workers
 from lineage_audit.scanning.judging import best_chances, count_train, rule
-from lineage_audit.scanning.run import choose_detectors
-from lineage_audit.scanning.session import cache_folder, in_session
-from lineage_audit.scanning.workers import start_workers
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from lineage_audit.audit import choose_detectors
 from lineage_audit.bench import calibrating, methods, outside, states
 from lineage_audit.bench.methods import Answers, Claims
 from lineage_audit.bench.metrics import measure
@@ -13,9 +14,8 @@ from lineage_audit.datasets import DEFAULT_OPTIONS, ReadOptions
 from lineage_audit.detectors.registry import GROUPS, in_groups
 from lineage_audit.errors import AuditError
 from lineage_audit.report.model import check_rate
-from lineage_audit.scanning.run import choose_detectors
-from lineage_audit.scanning.session import Session, cache_folder, in_session
-from lineage_audit.scanning.workers import start_workers
+from lineage_audit.runtime.session import Session, cache_folder, in_session
+from lineage_audit.runtime.workers import start_workers
 from lineage_audit.simulate.splits import DEVELOPMENT
 
 

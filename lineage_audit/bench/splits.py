@@ -9,11 +9,11 @@ from lineage_audit.bench.truth import INDEPENDENT, Label, find_families, listed,
 from lineage_audit.datasets import Dataset, ReadOptions, open_dataset
 from lineage_audit.detectors.interface import Span
 from lineage_audit.errors import AuditError
+from lineage_audit.fingerprints.catalogue import Catalogue, fingerprint
+from lineage_audit.fingerprints.library import Library
+from lineage_audit.runtime.session import Session, refuse_inside
+from lineage_audit.runtime.store import key_of
 from lineage_audit.scanning.comparison import Comparison, compare
-from lineage_audit.scanning.fingerprinting import Catalogue, fingerprint
-from lineage_audit.scanning.library import Library
-from lineage_audit.scanning.session import Session, refuse_inside
-from lineage_audit.scanning.store import key_of
 
 
 @dataclass(frozen=True)

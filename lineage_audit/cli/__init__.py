@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from lineage_audit.errors import AuditError
-from lineage_audit.scanning.processes import prepare_for_copying
+from lineage_audit.runtime.processes import prepare_for_copying
 from lineage_audit.text import printable
 from lineage_audit.version import __version__
 

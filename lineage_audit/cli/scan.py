@@ -46,8 +46,8 @@ def scan(
     """
     from rich.console import Console
 
+    from lineage_audit.audit import scan
     from lineage_audit.report import Gate, terminal
-    from lineage_audit.scanning.run import scan
 
     *train, test = datasets
     sides = (train[0] if len(train) == 1 else train, test) if train else (test,)

@@ -10,15 +10,15 @@ from lineage_audit.datasets.video import VideoFile, VideoSpan
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import Span
 from lineage_audit.errors import UnreadableClipError
+from lineage_audit.fingerprints.catalogue import Catalogue, Entry
+from lineage_audit.fingerprints.library import Library
 from lineage_audit.previews import sketches
 from lineage_audit.previews.strips import INTERVAL_SECONDS, MOST_FRAMES, Filmed, Strip
 from lineage_audit.report import Finding, Report
 from lineage_audit.report.page import Previews, listed, shown_link
-from lineage_audit.scanning.fingerprinting import Catalogue, Entry
-from lineage_audit.scanning.guard import guarded
-from lineage_audit.scanning.library import Library
-from lineage_audit.scanning.session import Session
-from lineage_audit.scanning.store import key_of
+from lineage_audit.runtime.guard import guarded
+from lineage_audit.runtime.session import Session
+from lineage_audit.runtime.store import key_of
 
 # A page must fit in a mail. Past the first size findings get sketches, and past the second no pictures.
 COLOUR_BYTES = 10_000_000

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from lineage_audit.datasets import View
 from lineage_audit.detectors.interface import Match
 from lineage_audit.detectors.registry import group_of
+from lineage_audit.fingerprints.catalogue import Catalogue, Entry
+from lineage_audit.fingerprints.library import Library
+from lineage_audit.fingerprints.recordings import recordings
+from lineage_audit.runtime.session import Session
 from lineage_audit.scanning.contest import Scored
-from lineage_audit.scanning.fingerprinting import Catalogue, Entry
-from lineage_audit.scanning.library import Library
 from lineage_audit.scanning.matching import Train, gather_evidence
 from lineage_audit.scanning.pixels import same_pixels
-from lineage_audit.scanning.recordings import recordings
-from lineage_audit.scanning.session import Session
 from lineage_audit.scanning.verification import Evidence
 
 ByKey = dict[str, list[Evidence]]

@@ -12,7 +12,7 @@ from lineage_audit.calibration.tail import RUNNERS_UP
 from lineage_audit.detectors.change import strength
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import LEAKS, WINDOW_SECONDS, Candidate, Detector, Match, Span
-from lineage_audit.scanning.library import Library
+from lineage_audit.fingerprints.library import Library
 
 # A match is kept, for lists of matches and for other rates, if it is the best or leads by this much.
 KEPT_LEAD = 0.2

@@ -13,10 +13,10 @@ from lineage_audit.calibration.null import SMALLEST_P
 from lineage_audit.calibration.tail import chance_of_lead
 from lineage_audit.detectors.interface import LEAKS, Span
 from lineage_audit.detectors.registry import group_of
+from lineage_audit.fingerprints.catalogue import Entry
 from lineage_audit.report import Finding, Link
 from lineage_audit.scanning.comparison import Comparison, Seen
 from lineage_audit.scanning.contest import Scored
-from lineage_audit.scanning.fingerprinting import Entry
 
 # Beyond this, identical train clips are listed once for the whole report, not under every finding.
 IDENTICAL_LISTED = 100

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit import detectors
+from lineage_audit.runtime.session import Session
+from lineage_audit.runtime.store import Store, key_of
 from lineage_audit.scanning.search import shards, votes
 from lineage_audit.scanning.search.neighbours import Nearest, Search, merge, search
 from lineage_audit.scanning.search.stored import Searchable, StoredShard, store_shards
-from lineage_audit.scanning.session import Session
-from lineage_audit.scanning.store import Store, key_of
 from lineage_audit.scanning.verification import Evidence, Verification, verify
 
 # The neighbours of this many test views are held at once.

@@ -10,9 +10,9 @@ import numpy as np
 
 from lineage_audit.datasets import View
 from lineage_audit.errors import UnreadableClipError
-from lineage_audit.scanning.guard import guarded
-from lineage_audit.scanning.session import Session
-from lineage_audit.scanning.store import key_of
+from lineage_audit.runtime.guard import guarded
+from lineage_audit.runtime.session import Session
+from lineage_audit.runtime.store import key_of
 
 Pair = tuple[str, str]
 

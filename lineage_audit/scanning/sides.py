@@ -9,9 +9,9 @@ from lineage_audit.datasets import Dataset, DatasetSource, ReadOptions, declared
 from lineage_audit.datasets.names import VIDEO_SUFFIXES
 from lineage_audit.datasets.opening import SPLIT_MARK
 from lineage_audit.errors import AuditError
-from lineage_audit.scanning.fingerprinting import Catalogue, fingerprint
-from lineage_audit.scanning.index_file import IndexFile, is_index
-from lineage_audit.scanning.session import Session
+from lineage_audit.fingerprints.catalogue import Catalogue, fingerprint
+from lineage_audit.fingerprints.index_file import IndexFile, is_index
+from lineage_audit.runtime.session import Session
 
 WHOLE = "all"
 

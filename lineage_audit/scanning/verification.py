@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from lineage_audit.detectors.interface import WINDOW_SECONDS, Match
 from lineage_audit.detectors.registry import DETECTORS
+from lineage_audit.fingerprints.library import Library
 from lineage_audit.scanning.contest import Contest, Hit, Scored
-from lineage_audit.scanning.library import Library
 from lineage_audit.scanning.search import votes
 from lineage_audit.scanning.search.neighbours import Found
 from lineage_audit.scanning.search.shards import Name

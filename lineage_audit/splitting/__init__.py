@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from lineage_audit.audit import Method
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, ReadOptions
 from lineage_audit.errors import AuditError
+from lineage_audit.fingerprints.catalogue import Catalogue
 from lineage_audit.report import Gate, Report
 from lineage_audit.report.folder import OutputFolder
-from lineage_audit.scanning.fingerprinting import Catalogue
-from lineage_audit.scanning.run import Method
-from lineage_audit.scanning.session import Session, cache_folder, in_session, refuse_inside
+from lineage_audit.runtime.session import Session, cache_folder, in_session, refuse_inside
+from lineage_audit.runtime.workers import start_workers
 from lineage_audit.scanning.sides import WHOLE, catalogue_of, open_side, protected
-from lineage_audit.scanning.workers import start_workers
 from lineage_audit.splitting.assignment import assign
 from lineage_audit.splitting.grouping import group, join_leaks
 from lineage_audit.splitting.result import Split, list_files, write_split

@@ -14,10 +14,10 @@ from lineage_audit.detectors.change import Floats, unit
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.frame import SAME_SCENE
 from lineage_audit.detectors.registry import DETECTORS
-from lineage_audit.scanning.fingerprinting import Catalogue
-from lineage_audit.scanning.library import Library
+from lineage_audit.fingerprints.catalogue import Catalogue
+from lineage_audit.fingerprints.library import Library
+from lineage_audit.runtime.session import Session
 from lineage_audit.scanning.search.lists import Lists
-from lineage_audit.scanning.session import Session
 
 # Hashes that agree this well are of one scene for certain. Below it, plain pictures agree by chance.
 CERTAIN = 0.9

@@ -11,7 +11,7 @@ from lineage_audit.detectors.interface import Candidate
 from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.detectors.temporal.alignment import best_line
 from lineage_audit.detectors.temporal.geometry import Crop
-from lineage_audit.scanning.packing import BYTES_PER_SECOND, pack, unpack
+from lineage_audit.fingerprints.packing import BYTES_PER_SECOND, pack, unpack
 
 SEEDS = range(6)
 

@@ -10,7 +10,7 @@ import pytest
 
 from lineage_audit import index, scan
 from lineage_audit.detectors.registry import DETECTORS
-from lineage_audit.scanning.index_store import checked, reading_index
+from lineage_audit.fingerprints.index_store import checked, reading_index
 from lineage_audit.scanning.search import stored
 from tests.released.making import leaks
 

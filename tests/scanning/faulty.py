@@ -10,8 +10,8 @@ import numpy as np
 
 from lineage_audit.datasets.video import VideoFile
 from lineage_audit.detectors import tracks
-from lineage_audit.scanning.extract import extract
-from lineage_audit.scanning.guard import guarded
+from lineage_audit.fingerprints.extract import extract
+from lineage_audit.runtime.guard import guarded
 
 
 @dataclass(frozen=True)

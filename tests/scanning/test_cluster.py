@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.footage import footage
 from lineage_audit import AuditError, scan
-from lineage_audit.scanning import cluster
+from lineage_audit.runtime import cluster
 from tests.scanning.clips import save, small_split
 from tests.scanning.test_faults import stored
 

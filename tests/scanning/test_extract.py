@@ -7,8 +7,8 @@ import pytest
 
 from lineage_audit.datasets.video import VideoFile
 from lineage_audit.detectors import tracks
-from lineage_audit.scanning.extract import extract
-from lineage_audit.scanning.workers import Workers
+from lineage_audit.fingerprints.extract import extract
+from lineage_audit.runtime.workers import Workers
 from lineage_audit.simulate import PLAIN, Billiards, render
 from tests.datasets.making import write_video
 from tests.detectors.tracks.clips import misses

@@ -16,9 +16,9 @@ import pytest
 from benchmarks.footage import footage
 from lineage_audit import Report, scan
 from lineage_audit.datasets import Clip, Dataset
-from lineage_audit.scanning.fingerprinting import fingerprint
-from lineage_audit.scanning.session import in_session
-from lineage_audit.scanning.workers import Workers
+from lineage_audit.fingerprints.catalogue import fingerprint
+from lineage_audit.runtime.session import in_session
+from lineage_audit.runtime.workers import Workers
 from tests.scanning.clips import save, small_split
 from tests.scanning.faulty import Faulty
 

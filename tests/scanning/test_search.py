@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from benchmarks.footage import footage
-from lineage_audit import scan
-from lineage_audit.scanning import matching, run
+from lineage_audit import audit, scan
+from lineage_audit.runtime.workers import Workers
+from lineage_audit.scanning import matching
 from lineage_audit.scanning.search import coding, neighbours, shards
 from lineage_audit.scanning.search.lists import Lists
 from lineage_audit.scanning.search.rows import Moments
-from lineage_audit.scanning.workers import Workers
 from tests.scanning.clips import save, small_split
 
 
@@ -78,7 +78,7 @@ def test_a_scan_too_large_to_search_at_once_finds_the_same(tmp_path, monkeypatch
     scan(train, test, detectors="exact", cache=tmp_path / "cache")
     monkeypatch.setattr(module, limit, value)
     monkeypatch.setattr(shards, "AT_ONCE", 1)
-    monkeypatch.setattr(run, "start_workers", lambda *_: InThisProcess(1))
+    monkeypatch.setattr(audit, "start_workers", lambda *_: InThisProcess(1))
     flagged = scan(train, test, cache=tmp_path / "cache").flagged
     assert {(f.test, f.train) for f in flagged} == {("copy0.mp4", "0.mp4"), ("copy5.mp4", "5.mp4")}
     assert [path.suffix for path in (tmp_path / "cache").iterdir()] == [".sqlite"]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import Floats, dots
 from lineage_audit.detectors.registry import DETECTORS
-from lineage_audit.scanning import arrays
+from lineage_audit.fingerprints import arrays
 from lineage_audit.scanning.search.lists import Lists, unit_rows
 from lineage_audit.scanning.search.rows import Moments
 from lineage_audit.scanning.search.shards import Name, Shelf

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit.detectors.registry import DETECTORS
-from lineage_audit.scanning.library import Library
+from lineage_audit.fingerprints.library import Library
 from lineage_audit.scanning.search import shards
 from lineage_audit.scanning.search.rows import Moments, as_floats
 from lineage_audit.scanning.search.shards import Name, Shelf, Table

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lineage_audit.detectors.change import Floats
 from lineage_audit.detectors.interface import WINDOW_SECONDS
 from lineage_audit.detectors.registry import DETECTORS
-from lineage_audit.scanning.library import Library
+from lineage_audit.fingerprints.library import Library
 from lineage_audit.scanning.search.lists import FEW_KEYS, Lists
 from lineage_audit.scanning.search.rows import Moments, Rows, as_floats
 

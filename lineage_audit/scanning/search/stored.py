@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lineage_audit.scanning.index_store import reading_index, require
-from lineage_audit.scanning.library import Library
+from lineage_audit.fingerprints.index_store import reading_index, require
+from lineage_audit.fingerprints.library import Library
+from lineage_audit.runtime.session import Session
+from lineage_audit.runtime.store import Store
 from lineage_audit.scanning.search import coding, shards
 from lineage_audit.scanning.search.shards import Shelf
-from lineage_audit.scanning.session import Session
-from lineage_audit.scanning.store import Store
 
 # Raise this whenever a detector's keys change. Keys of another version are passed over, and derived anew.
 VERSION = 1

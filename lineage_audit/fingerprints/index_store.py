@@ -12,8 +12,8 @@ import numpy as np
 from lineage_audit.detectors.fingerprint import MAP_SIDE, Fingerprint
 from lineage_audit.detectors.tracks.record import MAX_FRAMES, MAX_OBJECTS
 from lineage_audit.errors import AuditError
-from lineage_audit.scanning import packing
-from lineage_audit.scanning.store import Store
+from lineage_audit.fingerprints import packing
+from lineage_audit.runtime.store import Store
 
 # The maps of a day of video take 740 MB.
 FINGERPRINT_BYTES = 1 << 30

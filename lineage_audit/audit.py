@@ -13,6 +13,8 @@ from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, ReadOptions
 from lineage_audit.detectors.registry import GROUPS, in_groups
 from lineage_audit.errors import AuditError
+from lineage_audit.fingerprints import packing
+from lineage_audit.fingerprints.catalogue import Catalogue
 from lineage_audit.previews.gathering import gather
 from lineage_audit.report import Report, Side, Unchecked
 from lineage_audit.report.decisions import Review
@@ -20,14 +22,12 @@ from lineage_audit.report.folder import OutputFolder
 from lineage_audit.report.gate import DEFAULT_GATE, Gate
 from lineage_audit.report.model import check_rate
 from lineage_audit.report.output import write_report
-from lineage_audit.scanning import packing
+from lineage_audit.runtime.session import Session, cache_folder, in_session, refuse_inside
+from lineage_audit.runtime.store import key_of
+from lineage_audit.runtime.workers import start_workers
 from lineage_audit.scanning.comparison import Comparison, compare_sides
-from lineage_audit.scanning.fingerprinting import Catalogue
 from lineage_audit.scanning.judging import IDENTICAL_LISTED, judge
-from lineage_audit.scanning.session import Session, cache_folder, in_session, refuse_inside
 from lineage_audit.scanning.sides import catalogue_of, open_sides, protected
-from lineage_audit.scanning.store import key_of
-from lineage_audit.scanning.workers import start_workers
 from lineage_audit.version import __version__
 
 # Enough to tell a clip from the one that had its name before.

@@ -14,9 +14,9 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from lineage_audit.errors import AuditError
-from lineage_audit.scanning.packing import VERSION
-from lineage_audit.scanning.store import Store, is_damage
-from lineage_audit.scanning.workers import Result, Task, Workers
+from lineage_audit.fingerprints.packing import VERSION
+from lineage_audit.runtime.store import Store, is_damage
+from lineage_audit.runtime.workers import Result, Task, Workers
 
 T = TypeVar("T")
 

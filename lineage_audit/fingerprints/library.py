@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.scanning.index_store import blaming, checked, open_index
-from lineage_audit.scanning.packing import unpack
-from lineage_audit.scanning.store import MissingValueError, Store
+from lineage_audit.fingerprints.index_store import blaming, checked, open_index
+from lineage_audit.fingerprints.packing import unpack
+from lineage_audit.runtime.store import MissingValueError, Store
 
 BYTES_KEPT = 400 << 20
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.scanning.arrays import join, split
+from lineage_audit.fingerprints.arrays import join, split
 
 # Raise this whenever the same video would give another fingerprint. Indexes of every earlier version must
 # still unpack and compare: version 1 differs only in the last digits of its tracks.

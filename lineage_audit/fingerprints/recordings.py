@@ -10,12 +10,12 @@ import numpy as np
 
 from lineage_audit.datasets import Clip
 from lineage_audit.errors import UnreadableClipError
-from lineage_audit.scanning.fingerprinting import Catalogue, Entry
-from lineage_audit.scanning.guard import guarded
-from lineage_audit.scanning.library import Library
-from lineage_audit.scanning.packing import pack
-from lineage_audit.scanning.session import Session
-from lineage_audit.scanning.store import key_of
+from lineage_audit.fingerprints.catalogue import Catalogue, Entry
+from lineage_audit.fingerprints.library import Library
+from lineage_audit.fingerprints.packing import pack
+from lineage_audit.runtime.guard import guarded
+from lineage_audit.runtime.session import Session
+from lineage_audit.runtime.store import key_of
 
 BATCH = 128
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from lineage_audit.datasets import Clip, Dataset, View
 from lineage_audit.errors import UnreadableClipError
+from lineage_audit.fingerprints.packing import pack
 from lineage_audit.previews.strips import Filmed, Strip
-from lineage_audit.scanning.guard import STALL_SECONDS, guarded
-from lineage_audit.scanning.packing import pack
+from lineage_audit.runtime.guard import STALL_SECONDS, guarded
+from lineage_audit.runtime.session import Session
+from lineage_audit.runtime.store import Store, as_value, key_of
 from lineage_audit.scanning.search.stored import Searchable
-from lineage_audit.scanning.session import Session
-from lineage_audit.scanning.store import Store, as_value, key_of
 
 BATCH = 64
 # A worker hands in what it has this often, which bounds the finished work that a kill can lose.
@@ -153,7 +153,7 @@ def _read_batch(cache_file: Path, film: bool, batch: list[Job]) -> list[Outcome]
 
 def _read(view: View, cache: Store) -> Outcome:
     # Only workers need OpenCV.
-    from lineage_audit.scanning.extract import extract
+    from lineage_audit.fingerprints.extract import extract
 
     stamp = view.stamp()
     key = key_of("content", view.digest())

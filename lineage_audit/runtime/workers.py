@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import loky
 
 from lineage_audit.errors import AuditError
-from lineage_audit.scanning.processes import WORKER_ENVIRONMENT, can_be_copied, perform, settle_in
+from lineage_audit.runtime.processes import WORKER_ENVIRONMENT, can_be_copied, perform, settle_in
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -102,7 +102,7 @@ def start_workers(count: int | None = None, scheduler: str | None = None) -> Wor
         raise AuditError(f"the number of workers must be at least 1, not {count}")
     if scheduler is None:
         return Workers(count)
-    from lineage_audit.scanning.cluster import ClusterWorkers
+    from lineage_audit.runtime.cluster import ClusterWorkers
 
     return ClusterWorkers(scheduler)
 

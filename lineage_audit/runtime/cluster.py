@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from lineage_audit.errors import AuditError
-from lineage_audit.scanning.workers import Result, Task, Workers
+from lineage_audit.runtime.workers import Result, Task, Workers
 
 CONNECT_SECONDS = 5
 # Workers that wait in a batch system's queue take a while to come.

@@ -8,8 +8,8 @@ from lineage_audit.datasets import Frame, View
 from lineage_audit.detectors import maps
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.errors import UnreadableClipError
-from lineage_audit.scanning.following import Follower
-from lineage_audit.scanning.scaling import grey_of
+from lineage_audit.fingerprints.following import Follower
+from lineage_audit.fingerprints.scaling import grey_of
 
 # At most 16 samples a second. Motion holds little that is faster.
 SAMPLE_SECONDS = 0.06

@@ -16,13 +16,13 @@ from lineage_audit.datasets.stored import stamp_of
 from lineage_audit.detectors.registry import DETECTORS, group_of
 from lineage_audit.errors import AuditError
 from lineage_audit.files import replacing
-from lineage_audit.scanning import packing
-from lineage_audit.scanning.fingerprinting import Catalogue, Entry
-from lineage_audit.scanning.index_store import checked, inflated, reading_index, require
-from lineage_audit.scanning.library import Library
+from lineage_audit.fingerprints import packing
+from lineage_audit.fingerprints.catalogue import Catalogue, Entry
+from lineage_audit.fingerprints.index_store import checked, inflated, reading_index, require
+from lineage_audit.fingerprints.library import Library
+from lineage_audit.runtime.session import Session
+from lineage_audit.runtime.store import Store, as_value, key_of
 from lineage_audit.scanning.search import stored
-from lineage_audit.scanning.session import Session
-from lineage_audit.scanning.store import Store, as_value, key_of
 
 # Format 1 is the same without `checksums` and `search`.
 FORMAT = 2

@@ -8,7 +8,7 @@ from lineage_audit.datasets import Frame
 from lineage_audit.detectors import tracks
 from lineage_audit.detectors.motion import quiet
 from lineage_audit.detectors.tracks.record import MAX_FRAMES, PIXELS
-from lineage_audit.scanning.scaling import grey_of, planes_of
+from lineage_audit.fingerprints.scaling import grey_of, planes_of
 
 # A view whose objects cannot be tracked through this many frames is not followed further.
 TRIAL_FRAMES = 48

@@ -1,0 +1,1 @@
+"""What every stage runs on: workers, a cluster, the cache, and isolation from crashes."""
