@@ -54,5 +54,5 @@ def compiled(function: Function) -> Function:
 @cache
 def _edition() -> str:
     """numba notices a change to a function's own file, but not to those of the functions that it calls."""
-    sources = sorted([Path(__file__), *Path(__file__).with_name("tracks").glob("*.py")])
+    sources = sorted([Path(__file__), *Path(__file__).with_name("tracks").rglob("*.py")])
     return "compiled-" + hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any
 from lineage_audit.detectors.tracks.record import Tracks
 
 if TYPE_CHECKING:
-    from lineage_audit.detectors.tracks.colours import Film
-    from lineage_audit.detectors.tracks.comparison import NO_MATCH, TrackMatch, compare
-    from lineage_audit.detectors.tracks.gate import GATE_FRAMES, worth_tracking
-    from lineage_audit.detectors.tracks.retrieval import KEY_SIZE, keys
-    from lineage_audit.detectors.tracks.tracker import track
+    from lineage_audit.detectors.tracks.matching.comparison import NO_MATCH, TrackMatch, compare
+    from lineage_audit.detectors.tracks.matching.retrieval import KEY_SIZE, keys
+    from lineage_audit.detectors.tracks.tracking.colours import Film
+    from lineage_audit.detectors.tracks.tracking.gate import GATE_FRAMES, worth_tracking
+    from lineage_audit.detectors.tracks.tracking.tracker import track
 
 # Loaded on first use, so that a scan which tracks nothing never loads numba.
 _MODULES = {
-    **dict.fromkeys(["NO_MATCH", "TrackMatch", "compare"], "comparison"),
-    **dict.fromkeys(["GATE_FRAMES", "worth_tracking"], "gate"),
-    **dict.fromkeys(["KEY_SIZE", "keys"], "retrieval"),
-    "Film": "colours",
-    "track": "tracker",
+    **dict.fromkeys(["NO_MATCH", "TrackMatch", "compare"], "matching.comparison"),
+    **dict.fromkeys(["GATE_FRAMES", "worth_tracking"], "tracking.gate"),
+    **dict.fromkeys(["KEY_SIZE", "keys"], "matching.retrieval"),
+    "Film": "tracking.colours",
+    "track": "tracking.tracker",
 }
 
 __all__ = [

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from lineage_audit.detectors.tracks import colours, masks, solving
+from lineage_audit.detectors.tracks.tracking import colours, masks, solving
 
 
 def blotches(seed):

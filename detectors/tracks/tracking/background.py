@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 from lineage_audit.detectors.compiled import compiled
-from lineage_audit.detectors.tracks.colours import channels, distance, median
-from lineage_audit.detectors.tracks.masks import filled
-from lineage_audit.detectors.tracks.painting import paint_out
-from lineage_audit.detectors.tracks.palette import bins_of, object_odds
+from lineage_audit.detectors.tracks.tracking.colours import channels, distance, median
+from lineage_audit.detectors.tracks.tracking.masks import filled
+from lineage_audit.detectors.tracks.tracking.painting import paint_out
+from lineage_audit.detectors.tracks.tracking.palette import bins_of, object_odds
 
 # Frames that the background is made from. Odd, so that there is a median.
 SAMPLES = 13

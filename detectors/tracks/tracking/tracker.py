@@ -3,14 +3,19 @@
 import cv2
 import numpy as np
 
-from lineage_audit.detectors.tracks.background import Change, estimate_background, evenly, find_change
-from lineage_audit.detectors.tracks.blobs import find_blobs, foreground, roundness
-from lineage_audit.detectors.tracks.colours import Film, channels, distance
-from lineage_audit.detectors.tracks.edges import Scene
-from lineage_audit.detectors.tracks.linking import link
-from lineage_audit.detectors.tracks.objects import candidates, confirmed
-from lineage_audit.detectors.tracks.outlines import Outlines, fit_outlines
 from lineage_audit.detectors.tracks.record import MAX_OBJECTS, PIXELS, Tracks
+from lineage_audit.detectors.tracks.tracking.background import (
+    Change,
+    estimate_background,
+    evenly,
+    find_change,
+)
+from lineage_audit.detectors.tracks.tracking.blobs import find_blobs, foreground, roundness
+from lineage_audit.detectors.tracks.tracking.colours import Film, channels, distance
+from lineage_audit.detectors.tracks.tracking.edges import Scene
+from lineage_audit.detectors.tracks.tracking.linking import link
+from lineage_audit.detectors.tracks.tracking.objects import candidates, confirmed
+from lineage_audit.detectors.tracks.tracking.outlines import Outlines, fit_outlines
 
 MIN_FRAMES = 8
 MIN_SIDE = 16

@@ -11,9 +11,16 @@ import numpy as np
 from numpy import float32
 
 from lineage_audit.detectors.compiled import compiled
-from lineage_audit.detectors.tracks.edges import ANGLES, CHANNEL_WEIGHTS, DIRECTIONS, RAYS, Scene, find_edges
-from lineage_audit.detectors.tracks.shapes import medians, usual_outline
-from lineage_audit.detectors.tracks.solving import backward, cholesky, forward
+from lineage_audit.detectors.tracks.tracking.edges import (
+    ANGLES,
+    CHANNEL_WEIGHTS,
+    DIRECTIONS,
+    RAYS,
+    Scene,
+    find_edges,
+)
+from lineage_audit.detectors.tracks.tracking.shapes import medians, usual_outline
+from lineage_audit.detectors.tracks.tracking.solving import backward, cholesky, forward
 
 HARMONICS = 6
 _WAVES = np.exp(1j * np.arange(1, HARMONICS + 1) * ANGLES[:, None]).view(float)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import float32
 
 from lineage_audit.detectors.compiled import compiled
-from lineage_audit.detectors.tracks.background import Background
+from lineage_audit.detectors.tracks.tracking.background import Background
 
 RAYS = 32
 ANGLES = 2 * np.pi * np.arange(RAYS) / RAYS

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lineage_audit.detectors.compiled import compiled
-from lineage_audit.detectors.tracks.blobs import colour_at
-from lineage_audit.detectors.tracks.edges import DIRECTIONS, Scene
-from lineage_audit.detectors.tracks.linking import velocity
-from lineage_audit.detectors.tracks.outlines import Outlines
 from lineage_audit.detectors.tracks.record import MIN_TRAVEL
+from lineage_audit.detectors.tracks.tracking.blobs import colour_at
+from lineage_audit.detectors.tracks.tracking.edges import DIRECTIONS, Scene
+from lineage_audit.detectors.tracks.tracking.linking import velocity
+from lineage_audit.detectors.tracks.tracking.outlines import Outlines
 
 MIN_SIGHTINGS = 6
 

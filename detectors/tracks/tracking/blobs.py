@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from lineage_audit.detectors.compiled import compiled
-from lineage_audit.detectors.tracks import masks
-from lineage_audit.detectors.tracks.background import Background
+from lineage_audit.detectors.tracks.tracking import masks
+from lineage_audit.detectors.tracks.tracking.background import Background
 
 MIN_RADIUS = 1.9
 # A pixel is foreground at this share of the most that it ever changes, which leaves out compression's trails.

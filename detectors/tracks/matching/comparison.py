@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineage_audit.detectors.tracks.evidence import CAMERAS, weigh
-from lineage_audit.detectors.tracks.noise import NOISES, slow_waves
-from lineage_audit.detectors.tracks.paired import MIN_ERROR, UNMATCHED, table_of
-from lineage_audit.detectors.tracks.pairing import propose
+from lineage_audit.detectors.tracks.matching.evidence import CAMERAS, weigh
+from lineage_audit.detectors.tracks.matching.noise import NOISES, slow_waves
+from lineage_audit.detectors.tracks.matching.paired import MIN_ERROR, UNMATCHED, table_of
+from lineage_audit.detectors.tracks.matching.pairing import propose
+from lineage_audit.detectors.tracks.matching.segments import Description, describe
 from lineage_audit.detectors.tracks.record import MIN_OVERLAP, Tracks
-from lineage_audit.detectors.tracks.segments import Description, describe
 
 # Train clips compared at once, which bounds the memory used.
 BATCH = 32

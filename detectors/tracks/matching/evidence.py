@@ -10,11 +10,11 @@ import math
 import numpy as np
 
 from lineage_audit.detectors.compiled import compiled
-from lineage_audit.detectors.tracks import cameras
-from lineage_audit.detectors.tracks.noise import Whitened, whiten
-from lineage_audit.detectors.tracks.paired import Paired, pair
+from lineage_audit.detectors.tracks.matching import cameras
+from lineage_audit.detectors.tracks.matching.noise import Whitened, whiten
+from lineage_audit.detectors.tracks.matching.paired import Paired, pair
+from lineage_audit.detectors.tracks.matching.segments import MIN_GAIN, Description
 from lineage_audit.detectors.tracks.record import MIN_TRAVEL, PIXELS
-from lineage_audit.detectors.tracks.segments import MIN_GAIN, Description
 
 CAMERAS = (*cameras.PLANAR, "viewpoint")
 

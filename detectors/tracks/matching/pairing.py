@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineage_audit.detectors.compiled import compiled
-from lineage_audit.detectors.tracks.paired import UNMATCHED
+from lineage_audit.detectors.tracks.matching.paired import UNMATCHED
 from lineage_audit.detectors.tracks.record import MIN_OVERLAP, PIXELS
 
 BEAM = 40

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lineage_audit.detectors.compiled import compiled
-from lineage_audit.detectors.tracks.cameras import PRODUCTS, X, Y, factorise, fill_products
-from lineage_audit.detectors.tracks.paired import Paired
-from lineage_audit.detectors.tracks.segments import Description
+from lineage_audit.detectors.tracks.matching.cameras import PRODUCTS, X, Y, factorise, fill_products
+from lineage_audit.detectors.tracks.matching.paired import Paired
+from lineage_audit.detectors.tracks.matching.segments import Description
 
 
 class Noise(NamedTuple):

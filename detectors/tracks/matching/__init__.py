@@ -1,0 +1,1 @@
+"""From tracks to evidence: keys that find candidates, and the weighing of a pair."""

@@ -1,0 +1,1 @@
+"""From pixels to tracks: background, blobs, links and outlines, in that order."""
