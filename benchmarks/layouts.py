@@ -23,7 +23,7 @@ import pyarrow.parquet as pq
 from PIL import Image
 
 from lineage_audit.datasets import Clip, open_dataset
-from lineage_audit.datasets.video import VideoFile
+from lineage_audit.datasets.decoding.video import VideoFile
 
 SMALL = 200
 FRAMES, SIDE, RATE = 32, 128, 10

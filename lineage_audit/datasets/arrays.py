@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from lineage_audit.datasets import limits, pixels
+from lineage_audit.datasets import limits
 from lineage_audit.datasets.clip import Frame
-from lineage_audit.datasets.stored import reading
+from lineage_audit.datasets.decoding import pixels
+from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.errors import AuditError, UnreadableClipError
 
 # Frames are read this many bytes at a time: few reads, and little memory for a long clip.

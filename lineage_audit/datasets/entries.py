@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from lineage_audit.datasets.decoding import Span
+from lineage_audit.datasets.decoding.decoder import Span
 from lineage_audit.datasets.layouts import CONTAINER_SUFFIXES
 from lineage_audit.datasets.names import VIDEO_SUFFIXES, suffix_of
 from lineage_audit.tables import JSON_START, MissingColumnsError, Row, Table, read_lines, read_table

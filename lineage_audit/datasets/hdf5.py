@@ -17,8 +17,8 @@ import numpy as np
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.arrays import ArrayView, as_states, find_axes
 from lineage_audit.datasets.clip import View
-from lineage_audit.datasets.images import Pictures
-from lineage_audit.datasets.stored import open_file, reading, stamp_of
+from lineage_audit.datasets.decoding.images import Pictures
+from lineage_audit.datasets.decoding.stored import open_file, reading, stamp_of
 from lineage_audit.errors import UnreadableClipError
 
 # HDF5's own limit on a chain of soft links.

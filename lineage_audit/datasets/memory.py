@@ -12,7 +12,7 @@ import numpy as np
 
 from lineage_audit.datasets.arrays import ArrayView, find_axes
 from lineage_audit.datasets.clip import Clip, Dataset
-from lineage_audit.datasets.decoding import FALLBACK_FRAME_RATE
+from lineage_audit.datasets.decoding.decoder import FALLBACK_FRAME_RATE
 from lineage_audit.datasets.options import ReadOptions
 from lineage_audit.datasets.source import Source
 from lineage_audit.datasets.tree import Tree

@@ -13,8 +13,8 @@ import numpy as np
 
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.arrays import as_states
-from lineage_audit.datasets.images import Pictures
-from lineage_audit.datasets.stored import open_file, read_head, reading, stamp_of
+from lineage_audit.datasets.decoding.images import Pictures
+from lineage_audit.datasets.decoding.stored import open_file, read_head, reading, stamp_of
 from lineage_audit.errors import UnreadableClipError
 
 EPISODE = "episode_index"

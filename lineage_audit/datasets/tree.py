@@ -10,11 +10,11 @@ from pathlib import Path
 
 from lineage_audit.datasets import names
 from lineage_audit.datasets.clip import Clip, Dataset
+from lineage_audit.datasets.decoding.stored import HEAD_BYTES, LFS_POINTER, open_file, reading
+from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.datasets.layouts import CONTAINER_SUFFIXES, FOLDER_LAYOUTS, frames, load, read_container
 from lineage_audit.datasets.names import counted, label_of, suffix_of
 from lineage_audit.datasets.source import Source
-from lineage_audit.datasets.stored import HEAD_BYTES, LFS_POINTER, open_file, reading
-from lineage_audit.datasets.video import VideoFile
 from lineage_audit.errors import UnreadableClipError
 
 # Links can reach one folder by exponentially many routes. Real datasets use a handful.

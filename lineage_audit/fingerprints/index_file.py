@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from lineage_audit.datasets.stored import stamp_of
+from lineage_audit.datasets.decoding.stored import stamp_of
 from lineage_audit.detectors.registry import DETECTORS, group_of
 from lineage_audit.errors import AuditError
 from lineage_audit.files import replacing

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from lineage_audit.datasets import View, decoding
-from lineage_audit.datasets.video import VideoFile, VideoSpan
+from lineage_audit.datasets import View
+from lineage_audit.datasets.decoding import decoder
+from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import Span
 from lineage_audit.errors import UnreadableClipError
@@ -139,7 +140,7 @@ def _film(order: _Order) -> Strip:
     """Empty if the view can no longer be read: a missing picture is no reason to lose the report."""
     view, (start, stop), skipped = order.view, order.span, 0.0
     if isinstance(view, VideoFile) and start > 0:
-        view, skipped = VideoSpan(view.path, decoding.Span(start, stop)), start
+        view, skipped = VideoSpan(view.path, decoder.Span(start, stop)), start
     filmed = Filmed(view, max((stop - start) / MOST_FRAMES, min(INTERVAL_SECONDS, (stop - start) / 8)))
     try:
         with guarded() as alive:

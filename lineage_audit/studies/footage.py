@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lineage_audit.datasets.decoding import decode
+from lineage_audit.datasets.decoding.decoder import decode
 from lineage_audit.simulate import Collision, Event, Look, encode, render
 from lineage_audit.studies.measures import clip_errors
 

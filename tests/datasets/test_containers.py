@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from lineage_audit.datasets import ReadOptions, declared_splits, open_dataset, write_keep_list
-from lineage_audit.datasets.video import VideoFile
+from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.errors import AuditError
 from tests.datasets.making import footage, ids, picture, read, shows, upright, write, write_tar, write_video
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from lineage_audit.datasets import limits
-from lineage_audit.datasets.decoding import Span
-from lineage_audit.datasets.video import VideoFile, VideoSpan
+from lineage_audit.datasets.decoding.decoder import Span
+from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan
 from tests.datasets.making import footage, picture, read, shows, upright, write, write_video
 
 SHARED = Path(__file__).parents[3] / "shared"
@@ -97,7 +97,7 @@ def test_what_is_no_video_is_named(tmp_path, monkeypatch, content, cause):
 
 
 def test_a_playlist_that_is_not_recognised_is_still_not_followed(tmp_path, monkeypatch):
-    monkeypatch.setattr("lineage_audit.datasets.decoding.PLAYLISTS", ())
+    monkeypatch.setattr("lineage_audit.datasets.decoding.decoder.PLAYLISTS", ())
     monkeypatch.chdir(write_video(tmp_path / "real.mp4").parent)
     assert read(VideoFile(write(tmp_path / "a.mp4", "ffconcat version 1.0\nfile real.mp4\n")))[0] == []
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lineage_audit.datasets.video import VideoFile
+from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.detectors import tracks
 from lineage_audit.fingerprints.extract import extract
 from lineage_audit.runtime.guard import guarded

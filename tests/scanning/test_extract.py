@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 import pytest
 
-from lineage_audit.datasets.video import VideoFile
+from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.detectors import tracks
 from lineage_audit.fingerprints.extract import extract
 from lineage_audit.runtime.workers import Workers

@@ -8,8 +8,8 @@ import re
 from typing import Any, NamedTuple
 
 from lineage_audit.datasets.clip import Dataset
+from lineage_audit.datasets.decoding.stored import open_file, read_head, reading
 from lineage_audit.datasets.source import Source
-from lineage_audit.datasets.stored import open_file, read_head, reading
 from lineage_audit.errors import UnreadableClipError
 
 

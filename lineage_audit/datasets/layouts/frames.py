@@ -8,11 +8,11 @@ from typing import Any
 
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.clip import Clip
-from lineage_audit.datasets.decoding import FALLBACK_FRAME_RATE
-from lineage_audit.datasets.images import Pictures
+from lineage_audit.datasets.decoding.decoder import FALLBACK_FRAME_RATE
+from lineage_audit.datasets.decoding.images import Pictures
+from lineage_audit.datasets.decoding.stored import digest_text, open_file, stamp_of
 from lineage_audit.datasets.names import NUMBER, label_of, natural_key
 from lineage_audit.datasets.source import Source
-from lineage_audit.datasets.stored import digest_text, open_file, stamp_of
 from lineage_audit.errors import UnreadableClipError
 
 # Up to this many sequences in a folder are one clip's cameras or passes (`img_`, `flow_x_`, `flow_y_`).

@@ -10,12 +10,12 @@ from typing import Any
 
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.clip import Clip, Dataset, View
-from lineage_audit.datasets.decoding import Span
+from lineage_audit.datasets.decoding.decoder import Span
+from lineage_audit.datasets.decoding.stored import reading
+from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan
 from lineage_audit.datasets.names import counted
 from lineage_audit.datasets.parquet import EpisodeColumn, EpisodePictures, column_names, read_records
 from lineage_audit.datasets.source import Source, indices_to_keep
-from lineage_audit.datasets.stored import reading
-from lineage_audit.datasets.video import VideoFile, VideoSpan
 from lineage_audit.errors import AuditError, UnreadableClipError
 from lineage_audit.tables import read_json, read_table
 

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from lineage_audit.datasets import names
 from lineage_audit.datasets.clip import Clip, Dataset
+from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan
 from lineage_audit.datasets.entries import CLIP_SUFFIXES, Entry, read_entries
 from lineage_audit.datasets.layouts import frames
 from lineage_audit.datasets.source import Source
 from lineage_audit.datasets.tree import Tree
-from lineage_audit.datasets.video import VideoFile, VideoSpan
 from lineage_audit.errors import AuditError
 
 # Tried in turn for an entry that is a bare id, as in Something-Something and Kinetics.

@@ -17,10 +17,10 @@ import numpy as np
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.arrays import ArrayView, Axes, find_axes, settle_time_axis
 from lineage_audit.datasets.clip import Clip, Dataset
-from lineage_audit.datasets.decoding import FALLBACK_FRAME_RATE
+from lineage_audit.datasets.decoding.decoder import FALLBACK_FRAME_RATE
+from lineage_audit.datasets.decoding.stored import open_file, reading, stamp_of
 from lineage_audit.datasets.names import label_of
 from lineage_audit.datasets.source import Source, indices_to_keep
-from lineage_audit.datasets.stored import open_file, reading, stamp_of
 from lineage_audit.errors import AuditError, UnreadableClipError
 
 # In a folder of `.npz` files, up to this many arrays of one length are the cameras of one episode.

@@ -12,10 +12,10 @@ import numpy as np
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.arrays import as_states
 from lineage_audit.datasets.clip import Clip, Dataset
+from lineage_audit.datasets.decoding.stored import reading
+from lineage_audit.datasets.decoding.video import EncodedVideo
 from lineage_audit.datasets.hdf5 import Hdf5Array, first_table, is_array, member, names_in
 from lineage_audit.datasets.source import Source
-from lineage_audit.datasets.stored import reading
-from lineage_audit.datasets.video import EncodedVideo
 from lineage_audit.errors import UnreadableClipError
 
 VIDEOS, POSITIONS = "video_streams", "position_streams"

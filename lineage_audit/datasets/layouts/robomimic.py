@@ -4,10 +4,10 @@ from typing import Any
 
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.clip import Clip, Dataset
+from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.datasets.hdf5 import cameras, first_table, is_array, member, names_in
 from lineage_audit.datasets.names import natural_key
 from lineage_audit.datasets.source import Source, names_to_keep
-from lineage_audit.datasets.stored import reading
 from lineage_audit.errors import UnreadableClipError
 
 # robosuite's control rate, unless an environment sets another.

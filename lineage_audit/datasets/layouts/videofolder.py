@@ -4,9 +4,9 @@ import os
 import posixpath
 
 from lineage_audit.datasets.clip import Clip, Dataset
+from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.datasets.names import IMAGE_SUFFIXES, label_of, suffix_of
 from lineage_audit.datasets.source import Source
-from lineage_audit.datasets.video import VideoFile
 from lineage_audit.errors import AuditError
 from lineage_audit.tables import MissingColumnsError, Row, Table, read_table
 

@@ -11,8 +11,10 @@ from typing import Any, BinaryIO
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.arrays import ArrayView, find_axes
 from lineage_audit.datasets.clip import Clip, Dataset, View
-from lineage_audit.datasets.decoding import FALLBACK_FRAME_RATE
-from lineage_audit.datasets.images import Pictures
+from lineage_audit.datasets.decoding.decoder import FALLBACK_FRAME_RATE
+from lineage_audit.datasets.decoding.images import Pictures
+from lineage_audit.datasets.decoding.stored import HEAD_BYTES, open_file, open_window, reading, stamp_of
+from lineage_audit.datasets.decoding.video import EncodedVideo
 from lineage_audit.datasets.layouts.frames import sequences
 from lineage_audit.datasets.layouts.npy import array_at
 from lineage_audit.datasets.names import (
@@ -26,8 +28,6 @@ from lineage_audit.datasets.names import (
     suffix_of,
 )
 from lineage_audit.datasets.source import Source, names_to_keep
-from lineage_audit.datasets.stored import HEAD_BYTES, open_file, open_window, reading, stamp_of
-from lineage_audit.datasets.video import EncodedVideo
 from lineage_audit.errors import UnreadableClipError
 
 # A `.cls` field is a class's number or name.

@@ -12,10 +12,11 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 
-from lineage_audit.datasets import limits, pixels, thinning
+from lineage_audit.datasets import limits
 from lineage_audit.datasets.clip import Frame
-from lineage_audit.datasets.stored import read_head
-from lineage_audit.datasets.structure import CUT_OFF, DAMAGED, find_fault
+from lineage_audit.datasets.decoding import pixels, thinning
+from lineage_audit.datasets.decoding.stored import read_head
+from lineage_audit.datasets.decoding.structure import CUT_OFF, DAMAGED, find_fault
 from lineage_audit.errors import UnreadableClipError
 
 # Playlists and other formats that name further files are left out. Sound is let in to be named as such.

@@ -7,8 +7,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lineage_audit.datasets.clip import Frame
-from lineage_audit.datasets.decoding import Span, decode
-from lineage_audit.datasets.stored import digest_of, digest_text, open_file, read_head, reading, stamp_of
+from lineage_audit.datasets.decoding.decoder import Span, decode
+from lineage_audit.datasets.decoding.stored import (
+    digest_of,
+    digest_text,
+    open_file,
+    read_head,
+    reading,
+    stamp_of,
+)
 
 
 class EncodedVideo:

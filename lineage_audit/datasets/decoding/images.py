@@ -6,10 +6,11 @@ from typing import Any
 
 import av
 
-from lineage_audit.datasets import limits, pixels
+from lineage_audit.datasets import limits
 from lineage_audit.datasets.clip import Frame
-from lineage_audit.datasets.decoding import PIXEL_LIMIT
-from lineage_audit.datasets.stored import check_head, reading
+from lineage_audit.datasets.decoding import pixels
+from lineage_audit.datasets.decoding.decoder import PIXEL_LIMIT
+from lineage_audit.datasets.decoding.stored import check_head, reading
 from lineage_audit.errors import UnreadableClipError
 
 CODECS = {
