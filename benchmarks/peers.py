@@ -17,8 +17,8 @@ from lineage_audit.bench import bench
 from lineage_audit.bench.metrics import ALL, Result
 from lineage_audit.bench.results import COMBINED, LABEL_FREE
 from lineage_audit.files import write_text
+from lineage_audit.measures.results import Table, write_json
 from lineage_audit.simulate import Settings, write_split
-from lineage_audit.studies.outcome import Table, write_json
 from lineage_audit.version import __version__
 
 HERE = Path(__file__).parent

@@ -99,7 +99,7 @@ def test_more_renderings_of_the_same_events_add_no_certainty(tmp_path):
 
 
 def test_the_interval_holds_with_few_flagged_families(monkeypatch):
-    monkeypatch.setattr("lineage_audit.studies.measures.RESAMPLES", 100)
+    monkeypatch.setattr("lineage_audit.measures.estimates.RESAMPLES", 100)
     rng, flagged = np.random.default_rng(0), np.arange(44) < 4
     sample = Sample(np.zeros(44), None, np.arange(44), higher_is_better=False)
     gaps = [contrast(sample, rng.normal(size=44), flagged, ~flagged).gap for _ in range(150)]

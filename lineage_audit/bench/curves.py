@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.ticker import FuncFormatter
 
 from lineage_audit.bench.metrics import ALL, Result
-from lineage_audit.studies.charts import chart
+from lineage_audit.measures.charts import chart
 from lineage_audit.text import printable
 
 # Every kind that the simulator makes fits. The JSON has the curves of any more.

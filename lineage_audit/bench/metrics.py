@@ -11,7 +11,7 @@ from lineage_audit.bench.methods import Answers, Claim, best_score
 from lineage_audit.bench.splits import Searched
 from lineage_audit.bench.truth import INDEPENDENT, Label
 from lineage_audit.detectors.interface import LEAKS, Span
-from lineage_audit.studies.measures import CONFIDENCE, Estimate
+from lineage_audit.measures.estimates import CONFIDENCE, Estimate
 
 ALL = "all leaks"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from lineage_audit.bench.curves import draw_curves
 from lineage_audit.bench.metrics import ALL, Result, Share
 from lineage_audit.files import write_text
-from lineage_audit.studies.outcome import Table, write_json
+from lineage_audit.measures.results import Table, write_json
 from lineage_audit.text import printable
 from lineage_audit.version import __version__
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lineage_audit.studies.outcome import Table
+    from lineage_audit.measures.results import Table
 
 # In a pipe or a log no figure should be folded, however wide its table.
 UNFOLDED_WIDTH = 1000

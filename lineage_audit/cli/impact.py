@@ -30,7 +30,7 @@ def impact(as_json: bool, **arguments: Any) -> None:
     test clip, such as the columns clip,error.
     """
     from lineage_audit.impact import measure_impact, summary
-    from lineage_audit.studies.outcome import to_json
+    from lineage_audit.measures.results import to_json
 
     result = measure_impact(**arguments)
     for warning in summary.warnings(result):

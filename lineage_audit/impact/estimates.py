@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineage_audit.studies.measures import Estimate, bootstrap, gain, gap, inflation, widen
+from lineage_audit.measures.estimates import Estimate, bootstrap, gain, gap, inflation, widen
 
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 

@@ -4,7 +4,7 @@ import math
 
 from lineage_audit.impact import Impact
 from lineage_audit.impact.estimates import Contrast, Group
-from lineage_audit.studies.outcome import Table
+from lineage_audit.measures.results import Table
 from lineage_audit.text import printable
 
 SIGNIFICANT_DIGITS = 4

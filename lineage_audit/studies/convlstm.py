@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from lineage_audit.measures.charts import bars, chart
+from lineage_audit.measures.estimates import Estimate, clip_errors, gain, over_runs
+from lineage_audit.measures.results import Table
 from lineage_audit.simulate import PLAIN, Event
 from lineage_audit.studies.baselines import aligned_retrieval, constant_velocity, persistence, retrieval
-from lineage_audit.studies.charts import bars, chart
 from lineage_audit.studies.footage import FUTURE_FRAMES, OBSERVED_FRAMES, WORLD, Shot, film
-from lineage_audit.studies.measures import Estimate, clip_errors, gain, over_runs
-from lineage_audit.studies.outcome import Outcome, Progress, StudyFolder, Table, require_within, silently
+from lineage_audit.studies.outcome import Outcome, Progress, StudyFolder, require_within, silently
 
 RETRIEVALS = ("retrieval", "aligned retrieval")
 BASELINES = ("persistence", "constant velocity", *RETRIEVALS)

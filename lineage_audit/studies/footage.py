@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from lineage_audit.datasets.decoding.decoder import decode
+from lineage_audit.measures.estimates import clip_errors
 from lineage_audit.simulate import Collision, Event, Look, encode, render
-from lineage_audit.studies.measures import clip_errors
 
 OBSERVED_FRAMES = 8
 FUTURE_FRAMES = 16

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lineage_audit.measures.charts import COLOURS, chart
+from lineage_audit.measures.estimates import clip_errors, gain, gap, inflation, over_runs
+from lineage_audit.measures.results import Table
 from lineage_audit.studies.baselines import retrieval
-from lineage_audit.studies.charts import COLOURS, chart
 from lineage_audit.studies.footage import OBSERVED_FRAMES, WORLD
-from lineage_audit.studies.measures import clip_errors, gain, gap, inflation, over_runs
-from lineage_audit.studies.outcome import Outcome, Progress, StudyFolder, Table, require_within, silently
+from lineage_audit.studies.outcome import Outcome, Progress, StudyFolder, require_within, silently
 
 SHARE = 0.5
 # One pixel of a 64-pixel frame, in arena widths.

@@ -1,19 +1,15 @@
 """What a study hands back, and the folder in which it is kept."""
 
 import json
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, is_dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lineage_audit.errors import AuditError
 from lineage_audit.files import write_text
+from lineage_audit.measures.results import SCHEMA, Table, plain, write_json
 from lineage_audit.version import __version__
-
-SCHEMA = 1
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 """Wraps a long loop, given its items and a description."""
@@ -21,17 +17,6 @@ Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
 def silently(items: Sequence[Any], description: str) -> Iterable[Any]:
     return items
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: list[str]
-    rows: list[list[str]]
-
-    def markdown(self) -> str:
-        lines = [self.columns, ["---"] * len(self.columns), *self.rows]
-        return f"**{self.title}**\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 @dataclass
@@ -43,27 +28,6 @@ class Outcome:
     """What the tables say, a sentence or two each."""
     passed: bool = True
     """False where a study has a pass rule and fails it."""
-
-
-def plain(value: Any) -> Any:
-    """Only what JSON holds. NaN becomes null."""
-    if is_dataclass(value) and not isinstance(value, type):
-        return plain(asdict(value))
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def to_json(content: Mapping[str, Any], indent: int | None = 1) -> str:
-    return json.dumps(plain({"schema": SCHEMA, **content}), indent=indent)
-
-
-def write_json(path: Path, content: Mapping[str, Any], indent: int | None = 1) -> None:
-    write_text(path, to_json(content, indent) + "\n")
 
 
 def require_within(settings: object, **limits: tuple[int, int]) -> None:

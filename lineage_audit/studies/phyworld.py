@@ -8,10 +8,11 @@ import h5py
 import numpy as np
 
 from lineage_audit.errors import AuditError
+from lineage_audit.measures.charts import bars, chart
+from lineage_audit.measures.estimates import RESAMPLES, Estimate, bootstrap, distances
+from lineage_audit.measures.results import Table
 from lineage_audit.studies.baselines import constant_velocity, retrieval
-from lineage_audit.studies.charts import bars, chart
-from lineage_audit.studies.measures import RESAMPLES, Estimate, bootstrap, distances
-from lineage_audit.studies.outcome import Outcome, StudyFolder, Table
+from lineage_audit.studies.outcome import Outcome, StudyFolder
 from lineage_audit.text import printable
 
 SCENE_WIDTH = 10.0

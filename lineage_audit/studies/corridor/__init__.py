@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from lineage_audit.measures.results import Table
 from lineage_audit.studies.corridor import figures
 from lineage_audit.studies.corridor.model import TRUE_DYNAMICS, fit_predictors, run_episodes
 from lineage_audit.studies.corridor.probe import Probe, probe
 from lineage_audit.studies.corridor.scores import HORIZON, Scores, score, separation
-from lineage_audit.studies.outcome import Outcome, StudyFolder, Table
+from lineage_audit.studies.outcome import Outcome, StudyFolder
 
 # The ten test episodes hold too few hidden intervals for an interval, so the probe runs on past them.
 SEEDS = {"train": range(24), "test": range(100, 110), "probe": range(100, 400)}

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from lineage_audit.measures.charts import COLOURS, bars, chart
 from lineage_audit.simulate.corridor import HIDDEN
-from lineage_audit.studies.charts import COLOURS, bars, chart
 from lineage_audit.studies.corridor.model import TRUE_DYNAMICS, Episodes, Predictor
 from lineage_audit.studies.corridor.probe import Probe
 from lineage_audit.studies.corridor.scores import HORIZON, Scores, counterfactual, rollouts, separation

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lineage_audit.measures.estimates import Estimate, bootstrap
 from lineage_audit.studies.corridor.model import Episodes, Predictor
-from lineage_audit.studies.measures import Estimate, bootstrap
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.ticker import PercentFormatter
 
-from lineage_audit.studies.charts import bars, chart
+from lineage_audit.measures.charts import bars, chart
 from lineage_audit.studies.exposure.design import BRANCHES, CHECKPOINT, LEAKS, Settings
 from lineage_audit.studies.exposure.findings import RELATIONSHIPS, Cell
 from lineage_audit.studies.exposure.misses import SHARES, Remainder

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lineage_audit.measures.estimates import Estimate, gain, gap, over_runs, runs_needed
 from lineage_audit.studies.exposure.design import CHECKPOINT, KINDS, REFERENCE, Settings
-from lineage_audit.studies.measures import Estimate, gain, gap, over_runs, runs_needed
 
 Errors = dict[str, dict[str, np.ndarray]]
 """By model and test set: (block, clip) errors."""

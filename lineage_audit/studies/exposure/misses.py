@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lineage_audit.measures.estimates import Estimate, gain, gap, inflation, over_runs
 from lineage_audit.studies.exposure.design import LEAKS, REFERENCE, Settings
 from lineage_audit.studies.exposure.findings import Errors, clean_error
-from lineage_audit.studies.measures import Estimate, gain, gap, inflation, over_runs
 
 SHARES = (0.1, 0.5)
 # Its train clips are the source videos, so each kind of rerender differs from them in just that way.

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from lineage_audit.measures.estimates import Estimate
+from lineage_audit.measures.results import Table
 from lineage_audit.studies.exposure.design import CHECKPOINT, KINDS, LEAKS, REFERENCE, Settings
 from lineage_audit.studies.exposure.findings import NEGLIGIBLE, Cell
 from lineage_audit.studies.exposure.misses import LEAKY_MODEL, NO_AUDIT, SHARES, TOGETHER, Flags, Remainder
-from lineage_audit.studies.measures import Estimate
-from lineage_audit.studies.outcome import Table
 
 MILLI = 1000
 UNITS = "thousandths of an arena width [95% over blocks]"

@@ -1,4 +1,4 @@
-"""Error, gain, gap, inflation and their intervals: the one definition that every study and `impact` use."""
+"""Error, gain, gap, inflation and their intervals: one definition for `impact`, `bench` and the studies."""
 
 import math
 from collections.abc import Callable

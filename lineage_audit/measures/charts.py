@@ -1,4 +1,4 @@
-"""The look that every study's figures share. No pyplot, so no display and no global state."""
+"""The look that all figures share. No pyplot, so no display and no global state."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lineage_audit.files import replacing
-from lineage_audit.studies.measures import Estimate
+from lineage_audit.measures.estimates import Estimate
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#999999", "#E69F00", "#0072B2", "#009E73", "#CC79A7", "#D55E00", "#56B4E9")

@@ -1,0 +1,1 @@
+"""The estimates, tables and charts that several commands share."""
