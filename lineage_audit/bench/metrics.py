@@ -101,20 +101,16 @@ def measure(answers: Answers, evaluated: Searched, rate: float) -> Result:
 
 
 def share(hits: Sequence[bool], families: Sequence[int]) -> Share:
-    """With a Clopper-Pearson interval on the number of separate clips that these are worth.
+    """With a Clopper-Pearson interval on Kish's effective number: each family stands or falls as one.
 
-    Unlike a bootstrap over families, it keeps its width when none or all of the clips are hits.
+    That number depends on the families' sizes alone, so both ends rise with the count. Estimating it from the
+    hits would let one lone hit narrow the interval.
     """
     clips, count = len(hits), sum(hits)
     if not clips:
         return Share(math.nan, math.nan, math.nan, 0, 0, 0)
-    value, family = count / clips, np.unique(families, return_inverse=True)[1]
-    sizes = np.bincount(family)
-    # The least that they are worth: when each family stands or falls as one.
+    value, sizes = count / clips, np.unique(families, return_counts=True)[1]
     worth = clips**2 / np.square(sizes).sum()
-    variance = np.square(np.bincount(family, np.subtract(hits, value))).sum() / clips**2
-    if variance > 0:
-        worth = min(clips, value * (1 - value) / variance)
     tail, found = (1 - CONFIDENCE) / 2, value * worth
     low = stats.beta.ppf(tail, found, worth - found + 1) if count else 0.0
     high = stats.beta.isf(tail, found + 1, worth - found) if count < clips else 1.0

@@ -26,6 +26,12 @@ def test_repeating_a_clip_within_its_family_does_not_narrow_the_interval(hits):
     assert (tenfold.value, tenfold.low, tenfold.high) == pytest.approx((once.value, once.low, once.high))
 
 
+def test_both_ends_of_an_interval_rise_with_the_count():
+    families = [*range(288), *[288] * 40]
+    found = [share([n < hits for n in range(328)], families) for hits in range(329)]
+    assert (np.diff([(each.low, each.high) for each in found], axis=0) >= 0).all()
+
+
 def test_intervals_cover_the_truth_when_families_hang_together():
     rng, covered = np.random.default_rng(0), []
     for _ in range(300):
