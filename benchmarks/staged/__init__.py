@@ -1,0 +1,1 @@
+"""Events staged in MuJoCo, with textures, light and shadows, and filmed from several cameras."""
