@@ -1,6 +1,6 @@
 """Counts the leaks that the search for candidates loses, against verifying nearly everything.
 
-python -m benchmarks.exhaustive SPLIT     # Linux only: workers inherit the settings changed here
+python -m benchmarks.exhaustive SPLIT
 
 In the second scan every key is compared with every other. Motion then verifies every train clip.
 The other detectors, which need the moment that a key names, verify ten times as many as usual.
@@ -12,7 +12,17 @@ from pathlib import Path
 
 import click
 
-from lineage_audit.runtime.processes import can_be_copied, prepare_for_copying
+from lineage_audit.runtime import session
+from lineage_audit.runtime.workers import Workers
+
+
+class InThisProcess(Workers):
+    """Other processes would not see the settings that are changed here."""
+
+    def run(self, work, tasks):
+        while tasks:
+            task = tasks.popleft()
+            yield task, work(task)
 
 
 def search_everything(train: int) -> None:
@@ -20,6 +30,7 @@ def search_everything(train: int) -> None:
     from lineage_audit.scanning import matching
     from lineage_audit.scanning.search import shards, votes
 
+    session.start_workers = lambda *_: InThisProcess(1)
     shards.FEW_KEYS, votes.DEEPEST = math.inf, train
     matching._code_digest = lambda: "exhaustive"
     for name, detector in DETECTORS.items():
@@ -33,7 +44,6 @@ def search_everything(train: int) -> None:
 @click.command()
 @click.argument("split", type=Path)
 def main(split: Path) -> None:
-    prepare_for_copying()
     from benchmarks.accuracy import tally
     from lineage_audit import scan
     from lineage_audit.tables import read_table
@@ -41,7 +51,6 @@ def main(split: Path) -> None:
     truth = read_table(split / "truth.csv").rows
     with tempfile.TemporaryDirectory() as cache:
         for name in ("default", "exhaustive"):
-            assert can_be_copied()
             report = scan(split / "train", split / "test", cache=cache)
             counts = tally(report, truth)
             print(f"{name}:", *(f"{kind} {a}/{b}," for kind, (a, b) in counts.items()), flush=True)

@@ -25,9 +25,8 @@ from lineage_audit.fingerprints.catalogue import Entry, fingerprint
 from lineage_audit.fingerprints.index_file import write_index
 from lineage_audit.fingerprints.library import Library
 from lineage_audit.fingerprints.packing import pack
-from lineage_audit.runtime.session import Session, in_session
+from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.runtime.store import key_of
-from lineage_audit.runtime.workers import Workers
 from lineage_audit.tables import read_table
 
 BATCH = 2000
@@ -67,7 +66,7 @@ def make_index(split: Path, path: Path, session: Session) -> None:
 @click.argument("work", type=Path)
 def main(work: Path) -> None:
     if not (index := work / "million.lineage").exists():
-        in_session(partial(make_index, work / "whole", index), work / "whole-cache", Workers(2), False)
+        run_job(partial(make_index, work / "whole", index), cache=work / "whole-cache", workers=2)
     with tempfile.TemporaryDirectory() as cache:
         scan = ("scan", index, work / "tenth/test", "--cache", cache, "--out", work / "out", "--workers", 2)
         print(f"index of {index.stat().st_size / 1e9:.1f} GB; cold scan: {timed(*scan)}")

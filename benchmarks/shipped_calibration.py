@@ -22,8 +22,7 @@ from lineage_audit.calibration.tail import lead_for
 from lineage_audit.datasets import Dataset, open_dataset
 from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.fingerprints.catalogue import fingerprint
-from lineage_audit.runtime.session import cache_folder, in_session
-from lineage_audit.runtime.workers import Workers
+from lineage_audit.runtime.session import run_job
 from lineage_audit.scanning.comparison import compare
 from lineage_audit.scanning.judging import observe
 from lineage_audit.simulate import Settings, read_states, write_split
@@ -79,7 +78,7 @@ def fitted_scales(dataset: Dataset) -> dict[str, float]:
     # Real train sets hold a few copies of their own, which are no sample of chance.
     clips = [
         observe(seen)
-        for seen in in_session(job, cache_folder(None), Workers(), progress=True)
+        for seen in run_job(job, progress=True)
         if not any(scored.match.verified for item in seen for scored in item.evidence.matches)
     ]
     scales = {}

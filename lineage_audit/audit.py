@@ -18,13 +18,12 @@ from lineage_audit.fingerprints.catalogue import Catalogue
 from lineage_audit.previews.gathering import gather
 from lineage_audit.report import Report, Side, Unchecked
 from lineage_audit.report.decisions import Review
-from lineage_audit.report.folder import OutputFolder
 from lineage_audit.report.gate import DEFAULT_GATE, Gate
 from lineage_audit.report.model import check_rate
 from lineage_audit.report.output import write_report
-from lineage_audit.runtime.session import Session, cache_folder, in_session, refuse_inside
+from lineage_audit.runtime.outputs import OutputFolder
+from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.runtime.store import key_of
-from lineage_audit.runtime.workers import start_workers
 from lineage_audit.scanning.comparison import Comparison, compare_sides
 from lineage_audit.scanning.judging import IDENTICAL_LISTED, judge
 from lineage_audit.scanning.sides import catalogue_of, open_sides, protected
@@ -58,11 +57,13 @@ def scan(
     `decisions` is a file exported from the page, and `accept` one of known findings that pass the `gate`.
     Raises `AuditError` if the audit cannot run.
     """
+    inputs = [train, test, calibration, decisions, accept]
+    folder = None if out is None else OutputFolder(out, "scan", inputs)
     method = Method.of(false_removal_rate, detectors, calibration, decisions, accept)
     opened, held_out = open_sides(train, test, read_options)
     roots = protected(opened.values(), train, read_options)
-    refuse_inside(cache_folder(cache), roots, "--cache")
-    folder = None if out is None else OutputFolder(out, roots, [decisions, accept])
+    if folder:
+        folder.prepare(roots)
 
     def job(session: Session) -> Report:
         sides = [catalogue_of(side, split, session, film=bool(folder)) for split, side in opened.items()]
@@ -72,7 +73,7 @@ def scan(
             write_report(report, folder, datasets, gather(report, sides, session))
         return report
 
-    return in_session(job, cache_folder(cache), start_workers(workers, scheduler), progress)
+    return run_job(job, roots, cache, workers, scheduler, progress)
 
 
 @dataclass(frozen=True)

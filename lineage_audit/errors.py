@@ -1,4 +1,4 @@
-"""The errors that users are meant to read."""
+"""The errors that users are meant to read. Any other exception is a bug of ours, and keeps its traceback."""
 
 
 class AuditError(Exception):
@@ -7,3 +7,6 @@ class AuditError(Exception):
 
 class UnreadableClipError(Exception):
     """One clip cannot be read, or not to its end. The message is the cause; the job goes on."""
+
+
+OUT_OF_MEMORY = "there is not enough memory; lower --workers, or allow the job about 1 GiB for each worker"

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from lineage_audit.datasets import DEFAULT_OPTIONS, DatasetSource, ReadOptions
 from lineage_audit.errors import AuditError
-from lineage_audit.fingerprints.index_file import is_index, write_index
-from lineage_audit.report.folder import refuse_within
-from lineage_audit.runtime.session import Session, cache_folder, in_session, refuse_inside
-from lineage_audit.runtime.workers import start_workers
+from lineage_audit.fingerprints.index_file import HEADER, is_index, write_index
+from lineage_audit.fingerprints.index_store import reading_index
+from lineage_audit.runtime.outputs import OutputFile
+from lineage_audit.runtime.session import Session, run_job
+from lineage_audit.runtime.store import explained
 from lineage_audit.scanning.sides import WHOLE, catalogue_of, open_side, protected
 
 
@@ -35,9 +36,8 @@ def index(
     """Fingerprint every clip of a dataset. The file `out` can then stand in for it in `scan`."""
     path, source = Path(out), open_side(dataset, read_options)
     roots = protected([source], dataset, read_options)
-    refuse_within(path, roots)
-    refuse_inside(cache_folder(cache), roots, "--cache")
-    if path.is_dir() or (path.exists() and path.stat().st_size and not is_index(path)):
+    file = OutputFile(path, roots, is_ours=_has_header)
+    if path.exists() and path.stat().st_size and not is_index(path):
         raise AuditError(f"{path} exists and is not an index; name a new file, such as --out train.lineage")
 
     def job(session: Session) -> Index:
@@ -47,7 +47,17 @@ def index(
             raise AuditError(f"{catalogue.name}: no clip could be read ({clip}: {cause})")
         if catalogue.recorded:
             catalogue.notes.append("an index holds no recorded states, so only pictures are compared with it")
-        write_index(catalogue, path, session)
+        with file.writing() as scratch, explained(path, "--out"):
+            write_index(catalogue, scratch, session)
         return Index(path, len(catalogue.clips()), catalogue.digest(), catalogue.unchecked, catalogue.notes)
 
-    return in_session(job, cache_folder(cache), start_workers(workers, scheduler), progress)
+    return run_job(job, roots, cache, workers, scheduler, progress)
+
+
+def _has_header(path: Path) -> bool:
+    """Any database, and any file with our suffix, passes for an index until it is opened."""
+    try:
+        with reading_index(path) as store:
+            return HEADER in store
+    except AuditError:
+        return False

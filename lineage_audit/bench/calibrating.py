@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from lineage_audit.audit import choose_detectors
@@ -12,9 +13,10 @@ from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, ReadOptions
 from lineage_audit.detectors.registry import GROUPS, in_groups
 from lineage_audit.errors import AuditError
+from lineage_audit.files import is_sealed, seal
 from lineage_audit.report.model import check_rate
-from lineage_audit.runtime.session import cache_folder, in_session
-from lineage_audit.runtime.workers import start_workers
+from lineage_audit.runtime.outputs import OutputFile
+from lineage_audit.runtime.session import run_job
 from lineage_audit.scanning.judging import best_chances, count_train, rule
 
 
@@ -44,15 +46,13 @@ def calibrate(
     check_rate(false_removal_rate)
     names = in_groups(choose_detectors(detectors))
     opened = Split.open(split, read_options)
-    opened.protect(cache_folder(cache), "--cache")
-    if out is not None:
-        opened.protect(Path(out), "--out")
-    searched = in_session(
-        lambda session: search(opened, names, session), cache_folder(cache), start_workers(workers), progress
-    )
+    file = None if out is None else OutputFile(out, opened.roots, is_ours=is_sealed)
+    searched = run_job(partial(search, opened, names), opened.roots, cache, workers, progress=progress)
     calibration = fit(searched, names)
-    if out is not None:
-        calibration.save(out)
+    if file:
+        with file.writing() as scratch:
+            calibration.save(scratch)
+            seal(scratch)
     rests_on = rule(
         [searched.only(searched.null_clips()).comparison], calibration, false_removal_rate
     ).rests_on

@@ -14,8 +14,8 @@ from lineage_audit.datasets import DEFAULT_OPTIONS, ReadOptions
 from lineage_audit.detectors.registry import GROUPS, in_groups
 from lineage_audit.errors import AuditError
 from lineage_audit.report.model import check_rate
-from lineage_audit.runtime.session import Session, cache_folder, in_session
-from lineage_audit.runtime.workers import start_workers
+from lineage_audit.runtime.outputs import OutputFolder
+from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.simulate.splits import DEVELOPMENT
 
 
@@ -41,6 +41,8 @@ def bench(
     Thresholds come from `development` (by default the folder of that name in `split`), from a `calibration`
     file or, with `halves`, from the other half of the split's families. Only `out` is written to.
     """
+    inputs = [calibration, *scores, *development_scores]
+    folder = None if out is None else OutputFolder(out, "bench", inputs)
     check_rate(false_removal_rate)
     groups = choose_detectors(detectors)
     names = in_groups(groups)
@@ -66,10 +68,9 @@ def bench(
     elif not halves:
         splits.append(Split.open(development or _own_development(Path(split)), read_options))
         calibrating.refuse_shared_names(splits[0], splits[1].family_names(), splits[1].folder)
-    for each in splits:
-        each.protect(cache_folder(cache), "--cache")
-        if out is not None:
-            each.protect(Path(out), "--out")
+    roots = [root for each in splits for root in each.roots]
+    if folder:
+        folder.prepare(roots)
     claims = _outside_claims(splits, scores, development_scores, matchers)
     if given is None and all(map(states.has_states, splits)):
         claims = {TRUE_STATES: [states.match_states(each) for each in splits]} | claims
@@ -77,7 +78,7 @@ def bench(
     def job(session: Session) -> list[Searched]:
         return [search(each, names, session) for each in splits]
 
-    searched = in_session(job, cache_folder(cache), start_workers(workers), progress)
+    searched = run_job(job, roots, cache, workers, progress=progress)
     evaluated = searched[0]
     if halves:
         first, second = evaluated.halves()
@@ -95,8 +96,9 @@ def bench(
     results = {name: measure(each, evaluated, false_removal_rate) for name, each in answers.items()}
     notes = [note for part in searched for note in part.notes + calibrating.suspects(part)]
     benchmark = Benchmark(str(split), source, false_removal_rate, results, notes)
-    if out is not None:
-        benchmark.save(Path(out))
+    if folder:
+        with folder.writing(last="bench.json") as scratch:
+            benchmark.save(scratch)
     return benchmark
 
 

@@ -11,7 +11,7 @@ from lineage_audit.detectors.interface import Span
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints.catalogue import Catalogue, fingerprint
 from lineage_audit.fingerprints.library import Library
-from lineage_audit.runtime.session import Session, refuse_inside
+from lineage_audit.runtime.session import Session
 from lineage_audit.runtime.store import key_of
 from lineage_audit.scanning.comparison import Comparison, compare
 
@@ -41,8 +41,9 @@ class Split:
     def family_names(self) -> set[str]:
         return {label.family for label in self.truth.values() if label.family}
 
-    def protect(self, path: Path, option: str) -> None:
-        refuse_inside(path, [*self.train.roots, *self.test.roots, self.folder / "truth.csv"], option)
+    @property
+    def roots(self) -> list[Path]:
+        return [*self.train.roots, *self.test.roots, self.folder / "truth.csv"]
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,7 @@ from typing import Any
 
 import click
 
-from lineage_audit.errors import AuditError
-from lineage_audit.runtime.processes import prepare_for_copying
+from lineage_audit.errors import OUT_OF_MEMORY, AuditError
 from lineage_audit.text import printable
 from lineage_audit.version import __version__
 
@@ -41,8 +40,11 @@ class Commands(click.Group):
             sys.exit(INTERRUPTED)
         except (AuditError, OSError, click.ClickException) as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
+        except MemoryError:
+            click.echo(f"Error: {OUT_OF_MEMORY}", err=True)
         except Exception:
             traceback.print_exc()
+            click.echo("Error: this is a bug in lineage-audit. Please report the lines above.", err=True)
         sys.exit(COULD_NOT_RUN)
 
 
@@ -54,4 +56,3 @@ def main(context: click.Context) -> None:
     if context.invoked_subcommand != "study":
         # A large dataset is millions of lasting objects, and each full collection visits them all.
         gc.set_threshold(*gc.get_threshold()[:2], 1000)
-        prepare_for_copying()

@@ -1,4 +1,4 @@
-"""The options that every command which fingerprints a dataset has."""
+"""The options of the commands that fingerprint and search datasets."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from lineage_audit.cli._dataset_options import dataset_options
+
+SPLIT = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 class Share(click.ParamType):
@@ -41,6 +43,10 @@ search_options = _together(
     click.option(
         "--detectors", metavar="A,B", help="Any of exact, frame, temporal, motion and states.  [default: all]"
     ),
+)
+
+judging_options = _together(
+    search_options,
     click.option(
         "--calibration", type=click.Path(path_type=Path), help="A file in place of the shipped one."
     ),
@@ -49,15 +55,24 @@ search_options = _together(
     ),
 )
 
-run_options = _together(
+local_options = _together(
     click.option(
         "--cache",
         type=click.Path(path_type=Path),
         help="Folder for fingerprints.  [default: your cache folder]",
     ),
     click.option("--workers", type=click.IntRange(1, 1024), help="Processes to use.  [default: one a core]"),
+    dataset_options,
+)
+
+run_options = _together(
+    local_options,
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers instead."),
     click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else."),
     click.option("-q", "--quiet", is_flag=True, help="Print no progress and no summary."),
-    dataset_options,
 )
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Leaves the library's defaults in place for what the user left out."""
+    return {name: value for name, value in options.items() if value is not None}

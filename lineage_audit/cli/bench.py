@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from lineage_audit.cli._outcome import show
-from lineage_audit.cli._search_options import SPLIT, given, search_options
+from lineage_audit.cli._run_options import SPLIT, given, local_options, search_options
 from lineage_audit.text import printable
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -39,6 +39,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="Folder for the tables, JSON and curves.",
 )
 @search_options
+@local_options
 def bench(**options: Any) -> None:
     """Score every detector against known lineage, at one false-removal rate.
 

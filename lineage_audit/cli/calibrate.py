@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from lineage_audit.cli._search_options import SPLIT, given, search_options
+from lineage_audit.cli._run_options import SPLIT, given, local_options, search_options
 from lineage_audit.text import printable
 
 
@@ -15,6 +15,7 @@ from lineage_audit.text import printable
     "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
 )
 @search_options
+@local_options
 def calibrate(**options: Any) -> None:
     """Fix thresholds on clips whose lineage you know, for scan --calibration.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from lineage_audit.cli._run_options import Share, run_options, search_options
+from lineage_audit.cli._run_options import Share, judging_options, run_options
 from lineage_audit.text import printable
 
 
@@ -15,7 +15,7 @@ from lineage_audit.text import printable
 @click.option(
     "--out", default="lineage-report", type=click.Path(path_type=Path), help="Folder for the report."
 )
-@search_options
+@judging_options
 @click.option("--max-leaked", type=Share(), default=0.0, help="Pass with up to this share of clips leaked.")
 @click.option(
     "--max-unchecked", type=Share(), default=0.0, help="Pass with up to this share of each split unchecked."

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from lineage_audit.cli._run_options import Share, run_options, search_options
+from lineage_audit.cli._run_options import Share, judging_options, run_options
 from lineage_audit.text import printable
 
 
@@ -17,7 +17,7 @@ from lineage_audit.text import printable
 @click.option("--keep-scenes", is_flag=True, help="Also keep together clips with one camera and setting.")
 @click.option("--seed", default=0, help="The same seed and clips give the same lists.")
 @click.option("--out", default="lineage-split", type=click.Path(path_type=Path), help="Folder for the lists.")
-@search_options
+@judging_options
 @run_options
 def split(dataset: str, out: Path, as_json: bool, quiet: bool, **options: Any) -> None:
     """Write train and test lists that have no event in common.

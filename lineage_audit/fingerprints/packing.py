@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.fingerprints.arrays import join, split
+from lineage_audit.version import FINGERPRINT_VERSION
 
-# Raise this whenever the same video would give another fingerprint. Indexes of every earlier version must
-# still unpack and compare: version 1 differs only in the last digits of its tracks.
-VERSION = 2
+VERSION = FINGERPRINT_VERSION
 BYTES_PER_SECOND = 4000
 # Busy footage overruns that budget, and has changes large enough to spare its lowest bits.
 GRAINS = (1, 2, 4, 8)

@@ -1,6 +1,6 @@
 """Finds the pictures for a report's findings, within bounds on time and on the size of the page."""
 
-from collections import ChainMap, deque
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -125,15 +125,17 @@ def _strips(
     # The same scan again must not spend the allowance again.
     spent = key_of("strips", *keys)
     if orders and spent not in session.cache:
-        with session.bar("Making previews", len(orders)) as advance:
-            for order, strip in session.workers.run(_film, deque(orders.values())):
-                if strip:
-                    strips[order.cache_key] = fresh[order.cache_key] = strip
-                advance(1)
+        for ((order, strip),) in session.batches("Making previews", _film_each, list(orders.values())):
+            if strip:
+                strips[order.cache_key] = fresh[order.cache_key] = strip
         session.cache.put_json([(spent, True)])
     if fresh:
         session.cache.put_json(fresh.items())
     return strips
+
+
+def _film_each(orders: list[_Order]) -> Iterator[Strip]:
+    return map(_film, orders)
 
 
 def _film(order: _Order) -> Strip:

@@ -8,9 +8,9 @@ from pathlib import Path
 from lineage_audit.datasets import Dataset, write_keep_list
 from lineage_audit.files import write_text
 from lineage_audit.report import page, summary
-from lineage_audit.report.folder import OutputFolder
 from lineage_audit.report.model import Report
 from lineage_audit.report.page import Previews
+from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.text import spreadsheet_cell
 
 MATCH_COLUMNS = (
@@ -23,7 +23,7 @@ def write_report(
     report: Report, out: OutputFolder, datasets: Mapping[str, Dataset], previews: Previews
 ) -> None:
     """`datasets` holds, by split, those whose videos are at hand."""
-    with out.replacing(last="report.json") as folder:
+    with out.writing(last="report.json") as folder:
         write_text(folder / "report.json", report.to_json())
         write_text(folder / "report.html", page.render(report, previews))
         write_text(folder / "summary.md", summary.markdown(report))

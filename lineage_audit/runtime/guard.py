@@ -17,7 +17,7 @@ MEMORY_BYTES = 8 << 30
 
 @contextmanager
 def guarded(stall_seconds: float = STALL_SECONDS) -> Iterator[Callable[..., None]]:
-    """Yield a function to call on every sign of progress. Any failure inside is the clip's alone.
+    """Yield a function to call on every sign of progress. A stall inside ends the process.
 
     Called with `rest=True`, it lifts the time limit until the next call.
     """
@@ -37,16 +37,24 @@ def guarded(stall_seconds: float = STALL_SECONDS) -> Iterator[Callable[..., None
         try:
             alive()
             yield alive
-        except UnreadableClipError:
-            raise
         except MemoryError as error:
+            if not _has_room():
+                raise
             raise UnreadableClipError(
                 f"decoding needs more than {MEMORY_BYTES >> 30} GiB of memory"
             ) from error
-        except Exception as error:
-            raise UnreadableClipError(f"decoding failed: {type(error).__name__}: {error}") from error
         finally:
             faulthandler.cancel_dump_traceback_later()
+
+
+def _has_room() -> bool:
+    """Whether ours is the tightest limit on memory. If it is not, a shortage is no fault of the clip."""
+    if sys.platform != "linux":
+        return False
+    import resource
+
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_DATA, resource.RLIMIT_AS))
+    return all(limit == resource.RLIM_INFINITY or limit >= MEMORY_BYTES for limit in limits)
 
 
 @contextmanager

@@ -1,24 +1,31 @@
-"""What the stages of a scan share: the cache, the workers and the progress display."""
+"""A run: the cache, the workers and the progress display that its stages share."""
 
 import sqlite3
+import time
+import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import platformdirs
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from lineage_audit.errors import AuditError
-from lineage_audit.fingerprints.packing import VERSION
-from lineage_audit.runtime.store import Store, is_damage
-from lineage_audit.runtime.workers import Result, Task, Workers
+from lineage_audit.errors import OUT_OF_MEMORY, AuditError
+from lineage_audit.files import refuse_inside
+from lineage_audit.runtime.cache import cache_folder, mend, usable_file
+from lineage_audit.runtime.store import MissingValueError, Store, explained
+from lineage_audit.runtime.workers import Result, Task, Workers, start_workers
 
 T = TypeVar("T")
+
+# A worker hands in what it has this often, which bounds the finished work that a kill can lose.
+HAND_IN_SECONDS = 0.25
+# With fewer, one worker would be left with the last batch while the others stood idle.
+BATCHES_A_WORKER = 4
 
 
 @dataclass
@@ -34,62 +41,89 @@ class Session:
         bar = self.display.add_task(description, total=total, visible=total > 0)
         yield lambda steps: self.display.advance(bar, steps)
 
+    def batches(
+        self,
+        description: str,
+        work: Callable[[list[Task]], Iterable[Result]],
+        items: Sequence[Task],
+        most: int = 1,
+    ) -> Iterator[list[tuple[Task, Result | None]]]:
+        """Work on items in batches of at most `most`, and yield each batch's items with their results.
+
+        `work` runs in a worker, and gives one result for each item, in order. If it is a generator, a slow
+        batch is handed in by parts. A batch that crashes its worker is tried again item by item, and an
+        item that crashes one all by itself has the result None. Batches come in no fixed order.
+        """
+        size = min(most, max(1, len(items) // (BATCHES_A_WORKER * self.workers.count)))
+        queue = deque(list(items[start : start + size]) for start in range(0, len(items), size))
+        with self.bar(description, len(items)) as advance:
+            for batch, results in self.workers.run(partial(_for_a_while, work), queue):
+                if results is None and len(batch) > 1:
+                    queue.extend([item] for item in batch)
+                    continue
+                done: list[tuple[Task, Result | None]]
+                done = [*zip(batch, results, strict=False)] if results else [(batch[0], None)]
+                if rest := batch[len(done) :]:
+                    queue.append(rest)
+                advance(len(done))
+                yield done
+
     def run(self, description: str, work: Callable[[Task], Result], tasks: list[Task]) -> Iterator[Result]:
         """Run tasks that must all succeed. Results come in the order of the tasks."""
         early: dict[int, Result] = {}
         given = 0
-        with self.bar(description, len(tasks)) as advance:
-            for (number, _), result in self.workers.run(partial(_numbered, work), deque(enumerate(tasks))):
-                if result is None:
-                    raise AuditError(
-                        f"{description}: a worker died twice; if memory is short, lower --workers"
-                    )
-                advance(1)
-                early[number] = result
-                while given in early:
-                    yield early.pop(given)
-                    given += 1
+        for (((number, _), result),) in self.batches(
+            description, partial(_numbered, work), list(enumerate(tasks))
+        ):
+            if result is None:
+                raise AuditError(
+                    f"{description}: a worker crashed twice; if memory is short, lower --workers"
+                )
+            early[number] = result
+            while given in early:
+                yield early.pop(given)
+                given += 1
 
 
-def _numbered(work: Callable[[Task], Result], task: tuple[int, Task]) -> Result:
-    return work(task[1])
+def _for_a_while(work: Callable[[list[Task]], Iterable[Result]], batch: list[Task]) -> list[Result]:
+    due, results = time.monotonic() + HAND_IN_SECONDS, []
+    for result in (made := work(batch)):
+        results.append(result)
+        if isinstance(made, Iterator) and time.monotonic() > due:
+            break
+    return results
 
 
-def cache_folder(cache: str | Path | None) -> Path:
-    return Path(cache) if cache else platformdirs.user_cache_path("lineage-audit")
+def _numbered(work: Callable[[Task], Result], batch: list[tuple[int, Task]]) -> list[Result]:
+    return [work(task) for _, task in batch]
 
 
-def refuse_inside(path: Path, roots: Iterable[Path], option: str) -> None:
-    for root in roots:
-        if path.resolve().is_relative_to(root.resolve()):
-            raise AuditError(
-                f"{path} is inside the dataset {root}, which is never written to; change {option}"
-            )
-
-
-def in_session(job: Callable[[Session], T], cache: Path, workers: Workers, progress: bool) -> T:
-    """Run a job. If the cache turns out to be damaged, start again with an empty one."""
-    cache.mkdir(parents=True, exist_ok=True)
-    file = cache.absolute() / f"fingerprints-v{VERSION}.sqlite"
-    console = Console(stderr=True)
+def run_job(
+    job: Callable[[Session], T],
+    roots: Iterable[Path] = (),
+    cache: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> T:
+    """Open a run on the datasets under `roots`, and do a job in it. The rest are `scan`'s arguments."""
+    refuse_inside(folder := cache_folder(cache), roots, "--cache")
+    pool, file = start_workers(workers, scheduler), usable_file(folder)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
 
     def attempt() -> T:
-        display = Progress(*columns, console=console, disable=not progress, refresh_per_second=2)
-        with workers, display, Store.open(file, write=True) as store:
-            workers.require([file], "the cache; put --cache on shared storage")
-            return job(Session(file, store, workers, display))
+        display = Progress(*columns, console=Console(stderr=True), disable=not progress, refresh_per_second=2)
+        with explained(file, "--cache"), pool, display, Store.open(file, write=True) as store:
+            pool.require([file], "the cache; put --cache on shared storage")
+            return job(Session(file, store, pool, display))
 
     try:
         try:
             return attempt()
-        except Exception as error:
-            if not is_damage(error):
+        except (sqlite3.Error, zlib.error, MissingValueError) as error:
+            # A value also goes missing when another run has mended the cache.
+            if not (mend(file) or isinstance(error, MissingValueError)):
                 raise
-        for damaged in (file, file.with_name(f"{file.name}-journal")):
-            damaged.unlink(missing_ok=True)
         return attempt()
-    except sqlite3.Error as error:
-        raise AuditError(
-            f"{file}: {error}; free some space, or choose another folder with --cache"
-        ) from error
+    except MemoryError as error:
+        raise AuditError(OUT_OF_MEMORY) from error

@@ -9,8 +9,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from lineage_audit.errors import AuditError
+from lineage_audit.files import cannot_write
+
 # Long enough to wait out another scan's write to a shared cache.
 LOCK_SECONDS = 300
+_DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
 
 def key_of(*parts: str) -> str:
@@ -64,8 +68,22 @@ class MissingValueError(Exception):
     """A store lacks a value that it is known to have been given."""
 
 
-def is_damage(error: BaseException) -> bool:
-    """Whether an error means that stored bytes are wrong, as opposed to a full disk or a lock."""
-    if isinstance(error, sqlite3.OperationalError):
-        return any(words in str(error) for words in ("no such", "unsupported file format", "decode"))
-    return isinstance(error, sqlite3.DatabaseError | zlib.error | MissingValueError)
+def error_code(error: sqlite3.Error) -> int:
+    """SQLite's primary result code, or 0 if the error is a misuse of its Python module."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+@contextmanager
+def explained(path: Path, option: str) -> Iterator[None]:
+    """Names the cause when the disk or another program is at fault, and not the stored bytes or our code."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        if error_code(error) == sqlite3.SQLITE_BUSY:
+            raise AuditError(
+                f"another program has kept {path} locked for {LOCK_SECONDS} seconds; "
+                f"let it finish, or choose another {option}"
+            ) from error
+        if error_code(error) in _DISK_FAULTS:
+            raise cannot_write(path, str(error), option) from error
+        raise

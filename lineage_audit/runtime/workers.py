@@ -1,6 +1,5 @@
 """Runs tasks in other processes, so that one that crashes takes nothing else with it."""
 
-import multiprocessing
 import os
 import warnings
 from collections import deque
@@ -11,13 +10,13 @@ from typing import Any, TypeVar
 
 import loky
 
-from lineage_audit.errors import AuditError
-from lineage_audit.runtime.processes import WORKER_ENVIRONMENT, can_be_copied, perform, settle_in
+from lineage_audit.errors import OUT_OF_MEMORY, AuditError
+from lineage_audit.runtime.processes import WORKER_ENVIRONMENT, perform, settle_in
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-# Also how long workers outlive a scan that was killed.
+# Outside Linux, also how long workers outlive a scan that was killed.
 IDLE_SECONDS = 30
 
 
@@ -29,13 +28,6 @@ class Workers:
         self._executor: Any = None
 
     def __enter__(self) -> "Workers":
-        """Enter before opening a database, which a copy of this process must not share."""
-        if can_be_copied():
-            context = multiprocessing.get_context("fork")
-            self._executor = loky.ProcessPoolExecutor(
-                self.count, context=context, initializer=settle_in, initargs=(os.getpid(),)
-            )
-            self._executor.submit(int)
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
@@ -68,6 +60,9 @@ class Workers:
         if not _lost(future):
             return future.result()
         self._stop(at_once=True)
+        # No crash sends this signal, but the system does when memory runs out. loky gives it only as text.
+        if "SIGKILL" in str(future.exception()):
+            raise AuditError(f"the system killed a worker twice, which usually means that {OUT_OF_MEMORY}")
         return None
 
     def _submit(self, work: Callable[[Task], Result], task: Task) -> Future:
@@ -87,7 +82,7 @@ class Workers:
             timeout=IDLE_SECONDS,
             env=WORKER_ENVIRONMENT,
             initializer=settle_in,
-            initargs=(None,),
+            initargs=(os.getpid(),),
         )
 
     def _stop(self, at_once: bool) -> None:

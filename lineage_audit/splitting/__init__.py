@@ -10,9 +10,8 @@ from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, Read
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints.catalogue import Catalogue
 from lineage_audit.report import Gate, Report
-from lineage_audit.report.folder import OutputFolder
-from lineage_audit.runtime.session import Session, cache_folder, in_session, refuse_inside
-from lineage_audit.runtime.workers import start_workers
+from lineage_audit.runtime.outputs import OutputFolder
+from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.scanning.sides import WHOLE, catalogue_of, open_side, protected
 from lineage_audit.splitting.assignment import assign
 from lineage_audit.splitting.grouping import group, join_leaks
@@ -51,16 +50,15 @@ def split(
     `keep_scenes` also keeps together clips that share a camera and setting. The lists are scanned before
     they are returned. Files are written only if `out` names a folder.
     """
+    folder = None if out is None else OutputFolder(out, "split", [dataset, calibration, decisions])
     fractions = _fractions(test_fraction, val_fraction)
     method = Method.of(false_removal_rate, detectors, calibration, decisions)
     source = open_side(dataset, read_options)
     roots = protected([source], dataset, read_options)
     videos = source if isinstance(source, Dataset) else None
     labels = {clip.id: clip.label for clip in videos.clips} if videos else {}
-    refuse_inside(cache_folder(cache), roots, "--cache")
-    folder = None if out is None else OutputFolder(out, roots, [decisions])
     if folder:
-        folder.refuse_foreign(list_files(fractions))
+        folder.prepare(roots, reserved=list_files(fractions))
     gate = Gate(fail_on=["same-scene"] * keep_scenes)
 
     def job(session: Session) -> Split:
@@ -102,7 +100,7 @@ def split(
         families = [[clip for _, clip in family] for family in report.families]
         return Split(lists, families, dict(sorted(whole.unchecked.items())), not failures, notes, settings)
 
-    result = in_session(job, cache_folder(cache), start_workers(workers, scheduler), progress)
+    result = run_job(job, roots, cache, workers, scheduler, progress)
     if folder:
         write_split(result, folder, videos)
     return result

@@ -7,8 +7,8 @@ from typing import Any
 
 from lineage_audit.datasets import Dataset, write_keep_list
 from lineage_audit.files import write_text
-from lineage_audit.report.folder import OutputFolder
 from lineage_audit.report.output import write_list, write_table
+from lineage_audit.runtime.outputs import OutputFolder
 
 SCHEMA = 1
 
@@ -58,7 +58,7 @@ def list_files(splits: Iterable[str]) -> list[str]:
 
 
 def write_split(result: Split, out: OutputFolder, dataset: Dataset | None) -> None:
-    with out.replacing(last="split.json") as folder:
+    with out.writing(last="split.json") as folder:
         write_text(folder / "split.json", result.to_json())
         for name, (split, clips) in zip(list_files(result.lists), result.lists.items(), strict=True):
             write_list(folder / name, clips)

@@ -54,7 +54,7 @@ def run(settings: Settings, out: Path, device: str = "auto", progress: Progress 
     networks = [name for name in errors if name not in BASELINES]
     margins = {net: {b: 1 - means[net].value / means[b].value for b in BASELINES} for net in networks}
     leads = {net: {b: over_runs(gain(errors[b], errors[net])) for b in RETRIEVALS} for net in networks}
-    with chart(out / "convlstm.png", width=8.5) as (panel,):
+    with folder.writing() as scratch, chart(scratch / "convlstm.png", width=8.5) as (panel,):
         bars(panel, [name.replace(", ", ",\n") for name in means], {"error": list(means.values())})
         panel.set(title="Error over 16 future frames, with 95% intervals", ylabel="arena widths")
 

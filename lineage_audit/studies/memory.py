@@ -51,7 +51,8 @@ def run(settings: Settings, out: Path, progress: Progress = silently) -> Outcome
     for index in progress(range(settings.runs), "Runs"):
         rng = np.random.default_rng([index, settings.seed])
         runs.append(measure(*(np.array([WORLD.draw(rng).positions for _ in range(n)]) for n in counts)))
-    _draw(out / "memory.png", runs)
+    with folder.writing() as scratch:
+        _draw(scratch / "memory.png", runs)
 
     estimates = {name: over_runs([getattr(r, name) for r in runs], normal=True) for name in Run._fields}
     checks = {

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from lineage_audit.errors import AuditError
 from lineage_audit.files import write_text
 from lineage_audit.measures.results import SCHEMA, Table, plain, write_json
+from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.version import __version__
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
@@ -53,10 +55,15 @@ class StudyFolder:
         self._plan = plain({"study": study, "version": __version__, "settings": settings, "rules": rules})
         if (path / "settings.json").exists():
             self._check_same_run(_read(path / "settings.json"), may_change)
-            # Earlier results must not sit beside settings that did not produce them.
-            for name in ("results.json", "results.md"):
-                (path / name).unlink(missing_ok=True)
-        write_json(path / "settings.json", self._plan)
+        # Earlier results must not sit beside settings that did not produce them.
+        self._out = OutputFolder(path, "study")
+        self._out.prepare([])
+        with self.writing() as scratch:
+            write_json(scratch / "settings.json", self._plan)
+
+    def writing(self) -> AbstractContextManager[Path]:
+        """Gives a scratch folder, whose files then join the study's."""
+        return self._out.writing()
 
     def step(self, name: str, compute: Callable[[], Mapping[str, Any]]) -> dict[str, Any]:
         """The result of one long step, computed only if no earlier run finished it."""
@@ -67,9 +74,10 @@ class StudyFolder:
 
     def finish(self, outcome: Outcome) -> Outcome:
         summary = {"passed": outcome.passed, "findings": outcome.findings, "results": outcome.results}
-        write_json(self.path / "results.json", self._plan | summary)
         parts = [table.markdown() for table in outcome.tables] + outcome.findings
-        write_text(self.path / "results.md", "\n\n".join(parts) + "\n")
+        with self.writing() as scratch:
+            write_json(scratch / "results.json", self._plan | summary)
+            write_text(scratch / "results.md", "\n\n".join(parts) + "\n")
         return outcome
 
     def _check_same_run(self, earlier: dict[str, Any], may_change: Sequence[str]) -> None:

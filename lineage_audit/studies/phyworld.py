@@ -60,7 +60,8 @@ def run(file: Path, out: Path, seed: int = 0) -> Outcome:
         windows[name] = compare(bank, test, seed)
         future = test.centres[:, OBSERVED_FRAMES:]
         outside[name] = ((future < 0) | (future > 1)).any(axis=-1).mean()
-    _draw(out / "phyworld.png", windows)
+    with folder.writing() as scratch:
+        _draw(scratch / "phyworld.png", windows)
 
     findings = [
         f"The window changes the {'winner' if everything.winner and seen.winner else 'verdict'} on {name}: "

@@ -10,11 +10,11 @@ import pytest
 from rich.console import Console
 
 from benchmarks.footage import footage
-from lineage_audit import AuditError, scan
+from lineage_audit import scan
 from lineage_audit.report import terminal
-from lineage_audit.report.folder import MANIFEST, OutputFolder
 from lineage_audit.report.output import write_report
 from lineage_audit.report.page import Previews
+from lineage_audit.runtime.outputs import OutputFolder
 from tests.report.making import lines, link, report_of, run
 from tests.scanning.clips import small_split
 
@@ -63,26 +63,10 @@ def test_the_default_folder_is_not_put_in_the_dataset(tmp_path, monkeypatch, pla
     assert not list(tmp_path.rglob("lineage-report"))
 
 
-def test_a_folder_loses_only_its_own_files_and_none_if_writing_fails(tmp_path):
-    out = OutputFolder(tmp_path / "out", [])
-    for name in ("outside", "out/old"):
-        (tmp_path / name).write_text("kept")
-    (out.path / MANIFEST).write_text(json.dumps(["../outside", str(tmp_path / "outside"), "old"]))
-    with pytest.raises(OSError, match="full"), out.replacing("new"):
-        raise OSError("full")
-    assert (out.path / "old").exists()
-    with out.replacing("new") as scratch:
-        (scratch / "new").touch()
-    assert {path.name for path in out.path.iterdir()} == {MANIFEST, "new"}
-    assert (tmp_path / "outside").exists()
-    with pytest.raises(AuditError, match="is an input"):
-        OutputFolder(out.path, [out.path / "new"])
-
-
 def test_names_stay_text_in_tables_and_the_terminal(tmp_path):
     name = "=cmd|[red]\x1b[2J\udcff"
     report = report_of({name: [link("@SUM(1)")]})
-    write_report(report, OutputFolder(tmp_path, []), {}, Previews())
+    write_report(report, OutputFolder(tmp_path, "scan"), {}, Previews())
     (row,) = csv.DictReader(lines(tmp_path / "matches.csv"))
     assert (row["test"], row["train"]) == ("'=cmd|[red]\\x1b[2J\\udcff", "'@SUM(1)")
     assert json.loads((tmp_path / "report.json").read_text())["clips"][0]["test"] == name

@@ -34,6 +34,8 @@ class Faulty:
         fault = self.path.with_suffix(".fault")
         fault = fault.read_text() if fault.exists() else None
         if fault == "crash":
+            os._exit(139)
+        if fault == "killed":
             os.kill(os.getpid(), signal.SIGKILL)
         if fault == "hang":
             with guarded(stall_seconds=0.2):

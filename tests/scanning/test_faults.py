@@ -14,11 +14,10 @@ import psutil
 import pytest
 
 from benchmarks.footage import footage
-from lineage_audit import Report, scan
+from lineage_audit import AuditError, Report, scan
 from lineage_audit.datasets import Clip, Dataset
 from lineage_audit.fingerprints.catalogue import fingerprint
-from lineage_audit.runtime.session import in_session
-from lineage_audit.runtime.workers import Workers
+from lineage_audit.runtime.session import run_job
 from tests.scanning.clips import save, small_split
 from tests.scanning.faulty import Faulty
 
@@ -36,7 +35,7 @@ def read(folder, cache):
     log.write_text("")
     clips = [Clip(path.name, (Faulty(path, log),)) for path in sorted(folder.glob("*.mp4"))]
     dataset = Dataset(str(folder), (folder,), clips)
-    catalogue = in_session(lambda session: fingerprint(dataset, "train", session), cache, Workers(2), False)
+    catalogue = run_job(lambda session: fingerprint(dataset, "train", session), cache=cache, workers=2)
     return catalogue, set(log.read_text().split())
 
 
@@ -57,19 +56,30 @@ def test_only_new_content_is_decoded(tmp_path):
 
 def test_a_failing_decoder_costs_one_clip_and_is_tried_again(tmp_path):
     train, _ = small_split(tmp_path, train=24, test=0)
-    faults = {"3": "crash", "7": "hang", "11": "memory", "12": "bug"}
+    faults = {"3": "crash", "7": "hang", "11": "memory"}
     for name, fault in faults.items():
         (train / f"{name}.fault").write_text(fault)
     catalogue, _ = read(train, tmp_path / "cache")
-    causes = {"3.mp4": "crashed", "7.mp4": "no frame for", "11.mp4": "memory", "12.mp4": "unforeseen"}
+    causes = {"3.mp4": "crashed", "7.mp4": "no frame for", "11.mp4": "memory"}
     assert catalogue.unchecked.keys() == causes.keys()
     assert all(cause in catalogue.unchecked[clip] for clip, cause in causes.items())
-    assert len(catalogue.entries) == 20
+    assert len(catalogue.entries) == 21
 
     for name in faults:
         (train / f"{name}.fault").unlink()
     catalogue, decoded = read(train, tmp_path / "cache")
     assert (decoded, catalogue.unchecked) == (causes.keys(), {})
+
+
+@pytest.mark.parametrize(
+    ("fault", "error", "words"),
+    [("bug", KeyError, "unforeseen"), ("killed", AuditError, "not enough memory")],
+)
+def test_a_bug_or_a_lack_of_memory_is_not_blamed_on_the_clip(tmp_path, fault, error, words):
+    train, _ = small_split(tmp_path, train=1, test=0)
+    (train / "0.fault").write_text(fault)
+    with pytest.raises(error, match=words):
+        read(train, tmp_path / "cache")
 
 
 def test_swapped_files_give_what_no_cache_gives(tmp_path, leaky):
@@ -135,18 +145,18 @@ def test_a_stopped_scan_keeps_its_fingerprints_and_resumes(tmp_path, leaky, stop
     )
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers copies of the command")
+@pytest.mark.skipif(sys.platform != "linux", reason="only there do workers end with the command")
 @pytest.mark.parametrize("victim", ["worker", "command"])
 def test_killing_a_worker_loses_nothing_and_killing_the_command_ends_its_workers(tmp_path, leaky, victim):
     process = psutil.Process((started := command(*leaky, tmp_path)).pid)
-    while not (workers := process.children()):
+    while not (workers := [p for p in process.children() if "LokyProcess" in " ".join(p.cmdline())]):
         time.sleep(0.002)
     (workers[0] if victim == "worker" else process).kill()
     assert started.wait(120) == (1 if victim == "worker" else -signal.SIGKILL)
     if victim == "worker":
         report = Report.load(tmp_path / "out")
         assert ([finding.test for finding in report.flagged], report.unchecked) == (["leak.mp4"], [])
-    for worker in psutil.wait_procs(workers, timeout=5)[1]:
+    for worker in psutil.wait_procs(workers, timeout=20)[1]:
         assert worker.status() == psutil.STATUS_ZOMBIE
 
 

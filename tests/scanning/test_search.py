@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from benchmarks.exhaustive import InThisProcess
 from benchmarks.footage import footage
-from lineage_audit import audit, scan
-from lineage_audit.runtime.workers import Workers
+from lineage_audit import scan
+from lineage_audit.runtime import session
 from lineage_audit.scanning import matching
 from lineage_audit.scanning.search import coding, neighbours, shards
 from lineage_audit.scanning.search.lists import Lists
@@ -60,13 +61,6 @@ def test_thousands_of_equal_keys_make_no_long_list_and_hide_no_other():
     assert (lists.nearest(queries, 5)[1] == sources[:, None]).any(1).mean() >= 0.98
 
 
-class InThisProcess(Workers):
-    def run(self, work, tasks):
-        while tasks:
-            task = tasks.popleft()
-            yield task, work(task)
-
-
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
     [(matching, "ROUND_VIEWS", 2), (shards, "TRAIN_NUMBERS", 1), (neighbours, "QUERY_NUMBERS", 1)],
@@ -78,7 +72,7 @@ def test_a_scan_too_large_to_search_at_once_finds_the_same(tmp_path, monkeypatch
     scan(train, test, detectors="exact", cache=tmp_path / "cache")
     monkeypatch.setattr(module, limit, value)
     monkeypatch.setattr(shards, "AT_ONCE", 1)
-    monkeypatch.setattr(audit, "start_workers", lambda *_: InThisProcess(1))
+    monkeypatch.setattr(session, "start_workers", lambda *_: InThisProcess(1))
     flagged = scan(train, test, cache=tmp_path / "cache").flagged
     assert {(f.test, f.train) for f in flagged} == {("copy0.mp4", "0.mp4"), ("copy5.mp4", "5.mp4")}
     assert [path.suffix for path in (tmp_path / "cache").iterdir()] == [".sqlite"]

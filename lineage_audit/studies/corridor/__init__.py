@@ -24,7 +24,8 @@ def run(out: Path) -> Outcome:
     predictors = fit_predictors(train)
     scores = {name: score(predictor, test) for name, predictor in predictors.items()}
     probes = {name: probe(predictor, probed) for name, predictor in predictors.items()}
-    figures.draw(out / "corridor.png", test, scores, probes)
+    with folder.writing() as scratch:
+        figures.draw(scratch / "corridor.png", test, scores, probes)
 
     share, true_separation = test.hidden.mean(), separation(TRUE_DYNAMICS)
     results = {"hidden_share": share, "true_separation": true_separation, "scores": scores, "probe": probes}

@@ -31,8 +31,9 @@ def run(settings: Settings, out: Path, device: str = "auto", progress: Progress 
     cells = findings.cells(errors, settings)
     verdicts = [verdict for dose in settings.doses for verdict in findings.verdicts(errors, settings, dose)]
     remainders = misses.remainders(errors, flags, settings)
-    figures.draw_exposure(out / "exposure.png", cells, settings)
-    figures.draw_misses(out / "misses.png", remainders)
+    with folder.writing() as scratch:
+        figures.draw_exposure(scratch / "exposure.png", cells, settings)
+        figures.draw_misses(scratch / "misses.png", remainders)
     results = {
         "devices": sorted({block["device"] for block in blocks}),
         "clean_error": findings.clean_error(errors, misses.LEAKY_MODEL),
