@@ -27,6 +27,7 @@ from lineage_audit.fingerprints.library import Library
 from lineage_audit.fingerprints.packing import pack
 from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.runtime.store import key_of
+from lineage_audit.scanning.search.stored import store_search_keys
 from lineage_audit.tables import read_table
 
 BATCH = 2000
@@ -35,12 +36,12 @@ BATCH = 2000
 def variant(view: Fingerprint, number: int) -> Fingerprint:
     """`number` is from 1 to 15."""
     way, orientation = -1 if number & 8 else 1, number & 7
-    extras = {name: array[::way] for name, array in view.extras.items()}
+    tracks = {name: array[::way] for name, array in view.arrays["tracks"].items()}
     if view.is_tracked:
-        centres = extras["centres"] * np.array([-1 if orientation & bit else 1 for bit in (1, 2)], np.float16)
-        extras["centres"] = centres[..., ::-1] if orientation & 4 else centres
+        centres = tracks["centres"] * np.array([-1 if orientation & bit else 1 for bit in (1, 2)], np.float16)
+        tracks["centres"] = centres[..., ::-1] if orientation & 4 else centres
     grey, edges = (oriented(maps[::way], orientation) for maps in (view.grey, view.edges))
-    return replace(view, grey=grey, edges=edges, extras=extras)
+    return replace(view, arrays=view.arrays | {"maps": {"grey": grey, "edges": edges}, "tracks": tracks})
 
 
 def vary(cache: Path, jobs: list[tuple[str, int]]) -> list[tuple[str, bytes]]:
@@ -58,7 +59,7 @@ def make_index(split: Path, path: Path, session: Session) -> None:
         session.cache.put(made)
         catalogue.entries += [Entry(f"made/{key}.mp4", "", key) for key, _ in made]
     start = time.monotonic()
-    write_index(catalogue, path, session)
+    write_index(catalogue, path, session, partial(store_search_keys, catalogue, session))
     print(f"{len(catalogue.entries):,} fingerprints indexed in {time.monotonic() - start:.0f} s of wall time")
 
 

@@ -18,13 +18,13 @@ from benchmarks.footage import RATE, footage
 from benchmarks.scenes import development_files
 from lineage_audit import calibration
 from lineage_audit.calibration.model import Calibration
+from lineage_audit.calibration.ruling import observe
 from lineage_audit.calibration.tail import lead_for
 from lineage_audit.datasets import Dataset, open_dataset
 from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.fingerprints.catalogue import fingerprint
 from lineage_audit.runtime.session import run_job
 from lineage_audit.scanning.comparison import compare
-from lineage_audit.scanning.judging import observe
 from lineage_audit.simulate import Settings, read_states, write_split
 from lineage_audit.tables import read_table
 
@@ -73,13 +73,13 @@ def simulated(folder: Path, world: str) -> Dataset:
 def fitted_scales(dataset: Dataset) -> dict[str, float]:
     def job(session):
         catalogue = fingerprint(dataset, "all", session)
-        return compare([catalogue], catalogue, list(DETECTORS), session).clips.values()
+        return compare([catalogue], catalogue, list(DETECTORS.values()), session).clips.values()
 
     # Real train sets hold a few copies of their own, which are no sample of chance.
     clips = [
         observe(seen)
         for seen in run_job(job, progress=True)
-        if not any(scored.match.verified for item in seen for scored in item.evidence.matches)
+        if not any(match.verified for item in seen for match in item.matches)
     ]
     scales = {}
     for name in DETECTORS:

@@ -7,14 +7,19 @@ import numpy as np
 
 from lineage_audit.detectors.change import Floats, halved, unit
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.detectors.interface import Candidate, Keys, Lookup, Match
+from lineage_audit.detectors.interface import Candidate, Detector, Keys, Lookup, Match
+from lineage_audit.detectors.signals.maps import MAPS
 
 # Fast decoding leaves out the codec's smoothing, which moves a map's cells by this much at worst.
 FAST_DECODING_ERROR = 8
 
 
-class Exact:
+class Exact(Detector):
     name = "exact"
+    caption = "the same bytes or pixels"
+    signals = (MAPS,)
+    priority = 5
+    identical = True
     share = 0.0
     lookups = {"ends": Lookup(8, least=0.9)}  # noqa: RUF012
     shortlist = 8
@@ -25,8 +30,6 @@ class Exact:
         ends = halved(train.grey[[0, -1]].astype(np.float32)) / 4
         key = np.hstack([unit(ends[None], floor=20), _direction(train.shape)])
         return {"ends": Keys.whole(key / np.linalg.norm(key), train)}
-
-    queries = keys
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         return [

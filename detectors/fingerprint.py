@@ -3,14 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import Floats
 
+if TYPE_CHECKING:
+    from lineage_audit.detectors.interface import Signal
+
 T = TypeVar("T")
+Arrays = dict[str, NDArray]
 
 MAP_SIDE = 16
 # Edge strength is stored as this times its square root, so that dark footage keeps its detail in 8 bits.
@@ -25,7 +29,7 @@ FLICKER = 2
 
 @dataclass(eq=False)
 class Fingerprint:
-    """Small maps of sampled frames: upright, without bars, and squeezed to a square."""
+    """When a view was sampled, and its signals. A recording has one too, with a sample for each step."""
 
     shape: tuple[int, int, int]
     """Frames, height and width of the whole view, upright."""
@@ -33,13 +37,21 @@ class Fingerprint:
     """(samples,) frame numbers. The first and last frames are always sampled."""
     times: NDArray[np.float64]
     """(samples,) seconds from the first frame."""
-    grey: NDArray[np.uint8]
-    """(samples, 16, 16) mean brightness."""
-    edges: NDArray[np.uint8]
-    """(samples, 16, 16) mean edge strength, compressed as `EDGE_SCALE` says."""
-    extras: dict[str, NDArray] = field(default_factory=dict)
-    """Arrays that only some views have: tracks and recorded states."""
+    signals: dict[str, "Signal"]
+    """Those that were attempted, by name. An index may predate some."""
+    arrays: dict[str, Arrays]
+    """For each of them, what it holds: nothing if it had nothing to say."""
     derived: dict[Callable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def grey(self) -> NDArray[np.uint8]:
+        """(samples, 16, 16) mean brightness: upright, without bars, and squeezed to a square."""
+        return self.arrays["maps"]["grey"]
+
+    @property
+    def edges(self) -> NDArray[np.uint8]:
+        """(samples, 16, 16) mean edge strength, compressed as `EDGE_SCALE` says."""
+        return self.arrays["maps"]["edges"]
 
     @cached_property
     def period(self) -> float:
@@ -77,7 +89,7 @@ class Fingerprint:
 
     @property
     def is_tracked(self) -> bool:
-        return "centres" in self.extras
+        return bool(self.arrays.get("tracks"))
 
     @cached_property
     def is_bare(self) -> bool:
@@ -115,14 +127,17 @@ class Fingerprint:
     def _part(self, start: int, stop: int) -> "Fingerprint":
         if stop - start == len(self.times):
             return self
-        arrays = {name: getattr(self, name)[start:stop] for name in ("numbers", "times", "grey", "edges")}
-        return replace(self, extras=self.extras if start == 0 else {}, **arrays)
+        part = slice(start, stop)
+        arrays = {
+            name: held and self.signals[name].cut(held, part, len(self.times))
+            for name, held in self.arrays.items()
+        }
+        return replace(self, numbers=self.numbers[part], times=self.times[part], arrays=arrays)
 
     def is_twin(self, other: "Fingerprint") -> bool:
         """Whether the two differ by no more than encoding would make them."""
-        if self.grey.shape != other.grey.shape:
-            return False
-        return int(np.abs(self.grey.astype(np.int16) - other.grey).max()) <= ENCODING_NOISE
+        both = [name for name, held in self.arrays.items() if held and other.arrays.get(name)]
+        return bool(both) and all(self.signals[n].same(self.arrays[n], other.arrays[n]) for n in both)
 
 
 def remembered(derive: Callable[[Fingerprint], T]) -> Callable[[Fingerprint], T]:

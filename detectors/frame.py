@@ -12,12 +12,14 @@ from lineage_audit.detectors.fingerprint import ENCODING_NOISE, MAP_SIDE, Finger
 from lineage_audit.detectors.interface import (
     WINDOW_SECONDS,
     Candidate,
+    Detector,
     Keys,
     Lookup,
     Match,
     Relationship,
     spread,
 )
+from lineage_audit.detectors.signals.maps import MAPS
 
 HASH_SIDE = 10
 # A frame whose cells spread over fewer grey levels than this is blank.
@@ -54,8 +56,11 @@ def _shrinking(size: int) -> Floats:
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-class FrameHashes:
+class FrameHashes(Detector):
     name = "frame"
+    caption = "matching frame hashes"
+    signals = (MAPS,)
+    priority = 1
     share = 0.05
     lookups = {"hashes": Lookup(12)}  # noqa: RUF012
     shortlist = 2
@@ -64,8 +69,6 @@ class FrameHashes:
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         samples, bits = _hashes(train)
         return {"hashes": Keys(bits[:, None], train.times[samples])} if len(samples) else {}
-
-    queries = keys
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         return [_compare(test, c.fingerprint.around(c.train_time, WINDOW_SECONDS)) for c in candidates]

@@ -1,6 +1,6 @@
-"""What a detector is: keys to find candidates by, and a comparison to verify them with."""
+"""What a signal is (something to keep of a view), and what a detector is (a way to compare signals)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import Floats
-from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.fingerprint import Arrays, Fingerprint
 
 Relationship = Literal["exact", "copy", "rerender", "nearby", "same-scene", "independent"]
 LEAKS: tuple[Relationship, ...] = ("exact", "copy", "rerender")
@@ -18,9 +18,81 @@ Span = tuple[float, float]
 WINDOW_SECONDS = 30
 
 
+class Picture(Protocol):
+    """One decoded frame, as a signal's reader sees it. Each form is made only if it is asked for."""
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the frame is one of the fingerprint's samples."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height as shown, before any turn."""
+
+    @property
+    def quarter_turns(self) -> int:
+        """How many `numpy.rot90` turns set `planes` upright."""
+
+    @property
+    def grey(self) -> NDArray[np.uint8]:
+        """(64, 64), upright and squeezed to a square."""
+
+    def planes(self, width: int, height: int) -> tuple[NDArray, NDArray, NDArray, bool]:
+        """Y, Cb and Cr with their padding, not turned upright, and whether the last two are halved."""
+
+
+class Reader(Protocol):
+    """Turns the frames of one view into a signal's arrays."""
+
+    every_frame: bool = False
+    """While this is true it is given all frames, and otherwise only the samples, which decode faster."""
+
+    def add(self, picture: Picture) -> None: ...
+
+    def finish(self) -> Arrays:
+        """Empty if the signal has nothing to say of this view."""
+
+
+class Signal(Protocol):
+    """A named part of a fingerprint. Subclass it to inherit the defaults, which suit one row a sample."""
+
+    name: str
+    version: int = 1
+    """Raise it when the same clip would give other arrays. Those of earlier versions must still compare."""
+    filmed: bool = True
+    """Whether it is read from frames by `reader`, and not from a clip's recorded tables by `of_tables`."""
+
+    def reader(self, rest: Callable[[], None]) -> Reader:
+        """Call `rest` before slow work, so that it does not pass for a stalled decoder."""
+        raise TypeError(f"the signal {self.name} is not read from frames")
+
+    def of_tables(self, tables: Mapping[str, NDArray]) -> Arrays:
+        """`tables` holds whichever of `states` and `actions` the clip records, each (step, quantity)."""
+        return {}
+
+    def cut(self, arrays: Arrays, part: slice, samples: int) -> Arrays:
+        """What belongs to a part of a fingerprint that has so many samples."""
+        return {name: array[part] for name, array in arrays.items()}
+
+    def same(self, a: Arrays, b: Arrays) -> bool:
+        """Whether the two differ by no more than storing them another way would make them."""
+        return a.keys() == b.keys() and all(np.array_equal(a[name], b[name], equal_nan=True) for name in a)
+
+    def is_sound(self, arrays: Arrays, samples: int) -> bool:
+        """Whether numeric arrays from a stranger's index are safe to compare."""
+        return all(array.shape[:1] == (samples,) for array in arrays.values())
+
+    def packed(self, arrays: Arrays, grain: int) -> Arrays:
+        """The arrays in a form that deflates well. They may be rounded to multiples of `grain`."""
+        return arrays
+
+    def unpacked(self, arrays: Arrays, grain: int) -> Arrays:
+        return arrays
+
+
 class Keys(NamedTuple):
     vectors: Floats
-    """(moments, variants, dimensions), at most one long and of even size, compared by inner product."""
+    """(moments, variants, dimensions), at most one long, compared by inner product."""
     times: NDArray[np.float64]
     """(moments,) seconds."""
 
@@ -67,24 +139,43 @@ class Match:
     train_span: Span
     verified: bool = False
     """So much changes, and agrees so closely, that no two separate events could do it."""
+    train: str = ""
+    """The train view's key. The scan fills it in."""
 
 
 class Detector(Protocol):
+    """Subclass it to inherit the defaults."""
+
     name: str
     """`motion.field` is a part of what users choose as `motion`."""
-    share: float
-    """Its share of the false-removal rate, relative to the other detectors'."""
+    caption: str
+    """What a match shows, as a phrase for the page."""
+    signals: Sequence[Signal]
+    """What it reads. Only the signals of a scan's detectors are extracted."""
     lookups: dict[str, Lookup]
     """One for each kind of key."""
-    shortlist: int
-    """How many candidates are always verified. More are if one of these may be a leak."""
-    same_event: float
+    version: int = 1
+    """Raise it when the keys change. Those that an index stores are then passed over, and derived anew."""
+    scale: float = 0.2
+    """How far chance makes its matches stand out, where the calibration does not say."""
+    share: float = 0.1
+    """Its share of the false-removal rate, relative to the other detectors'."""
+    priority: int = 0
+    """Of several detectors that found one pair, the one with the highest priority describes it."""
+    drawn_as: Literal["frames", "tracks", "curves"] = "frames"
+    """The picture that best shows a reviewer why two views match."""
+    identical: bool = False
+    """Whether its matches are claims that all pixels are equal, which are checked and not weighed."""
+    shortlist: int = 8
+    """How many candidates are always compared. More are if one of these may be a leak."""
+    same_event: float = 0.9
     """The agreement above which two train views are versions of one event, and not each other's rivals."""
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         """Of one window, by lookup. Empty where the detector has nothing to say of it."""
 
-    def queries(self, test: Fingerprint) -> dict[str, Keys]: ...
+    def queries(self, test: Fingerprint) -> dict[str, Keys]:
+        return self.keys(test)
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         """One result for each candidate: None where the two have nothing in common."""

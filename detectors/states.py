@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import Floats, segment_means
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.detectors.interface import Candidate, Keys, Lookup, Match
+from lineage_audit.detectors.interface import Candidate, Detector, Keys, Lookup, Match
+from lineage_audit.detectors.signals.recorded import PRECISION, STATES, Table
 
 KEY_SIZE = 96
 # A key for a moment covers this many steps. Train has one every `STRIDE` steps, and test asks at every phase.
@@ -18,8 +19,6 @@ STRIDE = 8
 # The least overlap that counts: this many steps, and this share of the shorter recording.
 FEWEST_STEPS = 6
 LEAST_SHARE = 0.6
-# Storing a recording at another precision moves it by less than this share of its motion.
-PRECISION = 2e-3
 SAME_EVENT = 0.1
 # The distance between two takes of one task.
 CHANCE_DISTANCE = 0.25
@@ -77,28 +76,31 @@ def _centred(rows: NDArray) -> NDArray:
     return rows if ramps.all() else rows * ~ramps
 
 
-class Recorded:
+class Recorded(Detector):
     share = 0.3
     lookups = {"moments": Lookup(12)}  # noqa: RUF012
     shortlist = 10
     same_event = 0.98
 
-    def __init__(self, table: str) -> None:
-        """`table` names the array among a fingerprint's extras."""
-        self.table = table
-        self.name = "states" if table == "states" else f"states.{table}"
+    def __init__(self, table: Table) -> None:
+        self.table, self.signals = table.name, (table,)
+        self.name = "states" if table is STATES else f"states.{table.name}"
+        self.caption = f"the same recorded {table.name}"
+
+    def _rows(self, recording: Fingerprint) -> NDArray:
+        return recording.arrays.get(self.table, {}).get("rows", np.zeros((0, 0)))
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
-        rows = train.extras.get(self.table, ())
+        rows = self._rows(train)
         return self._keys(train, np.arange(0, len(rows) - MOMENT + 1, STRIDE))
 
     def queries(self, test: Fingerprint) -> dict[str, Keys]:
-        room = len(test.extras.get(self.table, ())) - MOMENT + 1
+        room = len(self._rows(test)) - MOMENT + 1
         starts = (np.array([[0.2], [0.5], [0.8]]) * room).astype(int) + np.arange(STRIDE) - STRIDE // 2
         return self._keys(test, np.unique(starts[(starts >= 0) & (starts < room)]))
 
     def _keys(self, view: Fingerprint, starts: NDArray) -> dict[str, Keys]:
-        if len(rows := view.extras.get(self.table, np.zeros((0, 0)))) < FEWEST_STEPS:
+        if len(rows := self._rows(view)) < FEWEST_STEPS:
             return {}
         rows = _centred(rows)
         pieces = np.stack([segment_means(rows, MOMENT), *(rows[start : start + MOMENT] for start in starts)])
@@ -118,11 +120,12 @@ class Recorded:
         return [self._compare(test, candidate.fingerprint) for candidate in candidates]
 
     def _compare(self, test: Fingerprint, train: Fingerprint) -> Match | None:
-        a, b = test.extras[self.table], train.extras[self.table]
+        a, b = self._rows(test), self._rows(train)
         if not (found := overlap(a, b)):
             return None
         steps = np.array([found.start, found.stop])
-        ours, theirs = steps * test.duration / len(a), (steps + found.offset) * train.duration / len(b)
+        ours = test.span[0] + steps * test.duration / len(a)
+        theirs = train.span[0] + (steps + found.offset) * train.duration / len(b)
         in_place = np.allclose(a[slice(*steps)], b[slice(*(steps + found.offset))], rtol=1e-5, equal_nan=True)
         return Match(
             "rerender" if found.distance <= SAME_EVENT else "nearby",
@@ -132,7 +135,7 @@ class Recorded:
             test_span=(float(ours[0]), float(ours[1])),
             train_span=(float(theirs[0]), float(theirs[1])),
             # Separate episodes can follow one script of actions, but cannot pass through the same states.
-            verified=bool(in_place and found.distance <= PRECISION and self.table == "states"),
+            verified=bool(in_place and found.distance <= PRECISION and self.table == STATES.name),
         )
 
 

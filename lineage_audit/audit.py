@@ -11,22 +11,24 @@ import numpy as np
 
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, ReadOptions
-from lineage_audit.detectors.registry import GROUPS, in_groups
+from lineage_audit.detectors.interface import Detector, Signal
+from lineage_audit.detectors.registry import GROUPS, groups_of, in_groups, signals_of
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints import packing
 from lineage_audit.fingerprints.catalogue import Catalogue
+from lineage_audit.fingerprints.sides import catalogue_of, open_sides, protected
 from lineage_audit.previews.gathering import gather
 from lineage_audit.report import Report, Side, Unchecked
 from lineage_audit.report.decisions import Review
 from lineage_audit.report.gate import DEFAULT_GATE, Gate
+from lineage_audit.report.links import IDENTICAL_LISTED, judge
 from lineage_audit.report.model import check_rate
 from lineage_audit.report.output import write_report
 from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.runtime.store import key_of
-from lineage_audit.scanning.comparison import Comparison, compare_sides
-from lineage_audit.scanning.judging import IDENTICAL_LISTED, judge
-from lineage_audit.scanning.sides import catalogue_of, open_sides, protected
+from lineage_audit.scanning.comparison import compare_sides
+from lineage_audit.scanning.evidence import Comparison
 from lineage_audit.version import __version__
 
 # Enough to tell a clip from the one that had its name before.
@@ -38,7 +40,7 @@ def scan(
     test: DatasetSource | None = None,
     *,
     false_removal_rate: float = 0.01,
-    detectors: str | Iterable[str] | None = None,
+    detectors: str | Iterable[str | Detector] | None = None,
     calibration: str | Path | Calibration | None = None,
     decisions: str | Path | None = None,
     accept: str | Path | None = None,
@@ -55,6 +57,7 @@ def scan(
     `train` may be a list of datasets. Without `test`, the splits that `train` declares are checked or,
     if it has none, its clips against each other. Files are written only if `out` names a folder.
     `decisions` is a file exported from the page, and `accept` one of known findings that pass the `gate`.
+    `detectors` may hold a `Detector` of your own beside the names of ours.
     Raises `AuditError` if the audit cannot run.
     """
     inputs = [train, test, calibration, decisions, accept]
@@ -66,7 +69,10 @@ def scan(
         folder.prepare(roots)
 
     def job(session: Session) -> Report:
-        sides = [catalogue_of(side, split, session, film=bool(folder)) for split, side in opened.items()]
+        sides = [
+            catalogue_of(side, split, session, method.signals, film=bool(folder))
+            for split, side in opened.items()
+        ]
         report = replace(method.audit(sides, held_out, session), gate=gate)
         if folder:
             datasets = {split: side for split, side in opened.items() if isinstance(side, Dataset)}
@@ -81,14 +87,14 @@ class Method:
     """How fingerprinted datasets become a report."""
 
     rate: float
-    groups: list[str]
+    detectors: list[Detector]
     calibration: Calibration
     review: Review
 
     @staticmethod
     def of(
         rate: float,
-        detectors: str | Iterable[str] | None,
+        detectors: str | Iterable[str | Detector] | None,
         calibration: str | Path | Calibration | None,
         decisions: str | Path | None,
         accept: str | Path | None = None,
@@ -96,22 +102,29 @@ class Method:
         check_rate(rate)
         if not isinstance(calibration, Calibration):
             calibration = Calibration.load(calibration) if calibration else Calibration.shipped()
-        groups = choose_detectors(GROUPS if detectors is None else detectors)
-        return Method(rate, groups, calibration, Review.read(decisions, accept))
+        chosen = choose_detectors(GROUPS if detectors is None else detectors)
+        return Method(rate, chosen, calibration, Review.read(decisions, accept))
+
+    @property
+    def signals(self) -> tuple[Signal, ...]:
+        return signals_of(self.detectors)
 
     def audit(self, sides: Sequence[Catalogue], held_out: Sequence[str], session: Session) -> Report:
-        comparisons = compare_sides(sides, held_out, in_groups(self.groups), session)
-        return self.review.apply(build_report(sides, comparisons, self.calibration, self.rate, self.groups))
+        comparisons = compare_sides(sides, held_out, self.detectors, session)
+        return self.review.apply(
+            build_report(sides, comparisons, self.calibration, self.rate, self.detectors)
+        )
 
 
-def choose_detectors(detectors: str | Iterable[str]) -> list[str]:
-    text = detectors if isinstance(detectors, str) else " ".join(detectors)
-    chosen = set(text.lower().replace(",", " ").split())
+def choose_detectors(detectors: str | Iterable[str | Detector]) -> list[Detector]:
+    given = [detectors] if isinstance(detectors, str) else list(detectors)
+    own = [each for each in given if not isinstance(each, str)]
+    chosen = set(" ".join(each for each in given if isinstance(each, str)).lower().replace(",", " ").split())
     unknown = sorted(chosen.difference(GROUPS))
-    if unknown or not chosen:
+    if unknown or not (chosen or own):
         problem = f"there is no detector {unknown[0]}" if unknown else "no detector was chosen"
         raise AuditError(f"{problem}; choose from {', '.join(GROUPS)}")
-    return [group for group in GROUPS if group in chosen]
+    return list({detector.name: detector for detector in (*in_groups(chosen), *own)}.values())
 
 
 def build_report(
@@ -119,7 +132,7 @@ def build_report(
     comparisons: Sequence[Comparison],
     calibration: Calibration,
     rate: float,
-    groups: Sequence[str],
+    detectors: Sequence[Detector],
 ) -> Report:
     findings, record = judge(comparisons, calibration, rate)
     held_out = {comparison.test.split: comparison.test.clips() for comparison in comparisons}
@@ -135,7 +148,11 @@ def build_report(
         ],
         datasets=[_describe(side, side.split in held_out) for side in sides],
         notes=[f"{side.name}: {note}" for side in sides for note in side.notes],
-        settings={"detectors": list(groups), "fingerprint_version": packing.VERSION},
+        settings={
+            "detectors": groups_of(detectors),
+            "fingerprint_version": packing.VERSION,
+            "evidence": {d.name: {"caption": d.caption, "drawn_as": d.drawn_as} for d in detectors},
+        },
         calibration=record,
         versions={
             "lineage-audit": __version__,

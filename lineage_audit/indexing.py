@@ -1,5 +1,6 @@
 """Writes a dataset's fingerprints to one file, which others can scan against without the videos."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,10 +8,11 @@ from lineage_audit.datasets import DEFAULT_OPTIONS, DatasetSource, ReadOptions
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints.index_file import HEADER, is_index, write_index
 from lineage_audit.fingerprints.index_store import reading_index
+from lineage_audit.fingerprints.sides import WHOLE, catalogue_of, open_side, protected
 from lineage_audit.runtime.outputs import OutputFile
 from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.runtime.store import explained
-from lineage_audit.scanning.sides import WHOLE, catalogue_of, open_side, protected
+from lineage_audit.scanning.search.stored import store_search_keys
 
 
 class Index(NamedTuple):
@@ -48,7 +50,7 @@ def index(
         if catalogue.recorded:
             catalogue.notes.append("an index holds no recorded states, so only pictures are compared with it")
         with file.writing() as scratch, explained(path, "--out"):
-            write_index(catalogue, scratch, session)
+            write_index(catalogue, scratch, session, partial(store_search_keys, catalogue, session))
         return Index(path, len(catalogue.clips()), catalogue.digest(), catalogue.unchecked, catalogue.notes)
 
     return run_job(job, roots, cache, workers, scheduler, progress)

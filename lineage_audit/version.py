@@ -1,5 +1,6 @@
 __version__ = "0.3.0"
 
-# Raise this whenever the same video would give another fingerprint. It names the cache's file. Indexes of
-# every earlier version must still unpack and compare: 1 differs only in the last digits of its tracks.
-FINGERPRINT_VERSION = 2
+# Raise this when a fingerprint's packed form changes, or when the same video would decode to other frames.
+# A change to one signal raises that signal's own version. It names the cache's file. Indexes of every earlier
+# version must still unpack and compare.
+FINGERPRINT_VERSION = 3

@@ -25,12 +25,14 @@ from lineage_audit.detectors.fingerprint import MAP_SIDE, Fingerprint, remembere
 from lineage_audit.detectors.interface import (
     WINDOW_SECONDS,
     Candidate,
+    Detector,
     Keys,
     Lookup,
     Match,
     Relationship,
     spread,
 )
+from lineage_audit.detectors.signals.maps import MAPS
 
 # Change in a cell's edge strength, and the length of a whole step, that compression alone makes.
 CELL_NOISE = 0.5
@@ -93,8 +95,11 @@ def _predictability(test: Fingerprint, train: Fingerprint) -> float:
     return (max(places, 1) * max(echoes, 1)) ** 0.25
 
 
-class MotionField:
+class MotionField(Detector):
     name = "motion.field"
+    caption = "the same motion in the same places"
+    signals = (MAPS,)
+    priority = 3
     share = 0.55
     lookups = {"whole": Lookup(128, exhaustive=True), "moments": Lookup(6)}  # noqa: RUF012
     shortlist = 10

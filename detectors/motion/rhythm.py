@@ -15,7 +15,9 @@ from lineage_audit.detectors.change import (
     unit,
 )
 from lineage_audit.detectors.fingerprint import Fingerprint, remembered
-from lineage_audit.detectors.interface import WINDOW_SECONDS, Candidate, Keys, Lookup, Match
+from lineage_audit.detectors.interface import WINDOW_SECONDS, Candidate, Detector, Keys, Lookup, Match
+from lineage_audit.detectors.signals.maps import MAPS
+from lineage_audit.detectors.signals.tracks import TRACKS
 
 # One number a sample says little, so shorter views would match by chance.
 FEWEST_SAMPLES = 32
@@ -46,8 +48,11 @@ def _beats(view: Fingerprint, length: int) -> Floats:
     return unit(beats.clip(-limit, limit)[None], floor=0.02 * length**0.5)[0]
 
 
-class Rhythm:
+class Rhythm(Detector):
     name = "motion.rhythm"
+    caption = "motion at the same moments"
+    signals = (MAPS, TRACKS)
+    drawn_as = "curves"
     share = 0.1
     lookups = {"whole": Lookup(64, exhaustive=True)}  # noqa: RUF012
     shortlist = 3
@@ -57,8 +62,6 @@ class Rhythm:
         if train.is_still or train.is_bare or len(train.times) < FEWEST_SAMPLES:
             return {}
         return {"whole": Keys.whole(_beats(train, KEY_LENGTH)[None], train)}
-
-    queries = keys
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         return [_compare(test, candidate) for candidate in candidates]

@@ -6,7 +6,8 @@ import numpy as np
 
 from lineage_audit.detectors import tracks
 from lineage_audit.detectors.fingerprint import Fingerprint, remembered
-from lineage_audit.detectors.interface import Candidate, Keys, Lookup, Match
+from lineage_audit.detectors.interface import Candidate, Detector, Keys, Lookup, Match
+from lineage_audit.detectors.signals.tracks import TRACKS
 from lineage_audit.detectors.tracks.record import KINDS
 
 # Evidence is in nats. This much more of it doubles the strength of a match that had none.
@@ -17,11 +18,15 @@ CHANCE_NATS = 3.0
 
 @remembered
 def _tracks(view: Fingerprint) -> tracks.Tracks:
-    return tracks.Tracks(view.extras["centres"], view.extras["radii"], view.extras["errors"])
+    return tracks.Tracks(**view.arrays[TRACKS.name])
 
 
-class TrackedMotion:
+class TrackedMotion(Detector):
     name = "motion.tracks"
+    caption = "objects on the same paths"
+    signals = (TRACKS,)
+    priority = 2
+    drawn_as = "tracks"
     share = 2.0
     lookups = dict.fromkeys(KINDS, Lookup(32, exhaustive=True))
     shortlist = 24

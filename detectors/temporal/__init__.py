@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.detectors.interface import Candidate, Keys, Lookup, Match
+from lineage_audit.detectors.interface import Candidate, Detector, Keys, Lookup, Match
+from lineage_audit.detectors.signals.maps import MAPS
+from lineage_audit.detectors.signals.tracks import TRACKS
 from lineage_audit.detectors.temporal import keys
 from lineage_audit.detectors.temporal.footage import verify
 
 
-class Temporal:
+class Temporal(Detector):
     name = "temporal"
+    caption = "frames that change together"
+    signals = (MAPS, TRACKS)
+    priority = 4
     share = 0.25
     lookups = {"moments": Lookup(5, variants=len(keys.TRAIN_VARIANTS))}  # noqa: RUF012
     shortlist = 3

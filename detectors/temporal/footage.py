@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from lineage_audit.detectors.change import Floats, calmed, detail, dots, flat, soften, strength, unit
 from lineage_audit.detectors.fingerprint import Fingerprint, remembered
 from lineage_audit.detectors.interface import LEAKS, WINDOW_SECONDS, Candidate, Match, Relationship
+from lineage_audit.detectors.signals.tracks import TRACKS
 from lineage_audit.detectors.temporal import keys
 from lineage_audit.detectors.temporal.geometry import Crop, oriented
 from lineage_audit.detectors.temporal.sequences import (
@@ -156,7 +157,9 @@ def _judge(
         relationship = "nearby" if have_parted(test, aligned) else "rerender" if repainted else "copy"
     # Repeating motion, and a few tracked objects, leave so little free that separate events can coincide.
     repeats = chance >= 0.7 and agreement < 0.98
-    few_objects = any(len(view.extras["radii"][0]) < 3 for view in (test, train) if view.is_tracked)
+    few_objects = any(
+        len(view.arrays[TRACKS.name]["radii"][0]) < 3 for view in (test, train) if view.is_tracked
+    )
     rich = scene > 0.3 and not (repeats or few_objects) and _richness(unit(a, STEP_NOISE)) >= RICH
     return Match(
         relationship,

@@ -10,14 +10,15 @@ from lineage_audit.bench.splits import Searched, Split, search
 from lineage_audit.bench.truth import listed
 from lineage_audit.calibration.development import Development
 from lineage_audit.calibration.model import Calibration
+from lineage_audit.calibration.ruling import best_chances, rule
 from lineage_audit.datasets import DEFAULT_OPTIONS, ReadOptions
-from lineage_audit.detectors.registry import GROUPS, in_groups
+from lineage_audit.detectors.interface import Detector
+from lineage_audit.detectors.registry import GROUPS
 from lineage_audit.errors import AuditError
 from lineage_audit.files import is_sealed, seal
 from lineage_audit.report.model import check_rate
 from lineage_audit.runtime.outputs import OutputFile
 from lineage_audit.runtime.session import run_job
-from lineage_audit.scanning.judging import best_chances, count_train, rule
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,11 @@ def calibrate(
     The result serves any rate and any of its detectors. A file is written only if `out` names one.
     """
     check_rate(false_removal_rate)
-    names = in_groups(choose_detectors(detectors))
+    chosen = choose_detectors(detectors)
     opened = Split.open(split, read_options)
     file = None if out is None else OutputFile(out, opened.roots, is_ours=is_sealed)
-    searched = run_job(partial(search, opened, names), opened.roots, cache, workers, progress=progress)
-    calibration = fit(searched, names)
+    searched = run_job(partial(search, opened, chosen), opened.roots, cache, workers, progress=progress)
+    calibration = fit(searched, chosen)
     if file:
         with file.writing() as scratch:
             calibration.save(scratch)
@@ -59,17 +60,19 @@ def calibrate(
     return Calibrated(calibration, rests_on, searched.notes + suspects(searched))
 
 
-def fit(development: Searched, names: Sequence[str]) -> Calibration:
+def fit(development: Searched, detectors: Sequence[Detector]) -> Calibration:
     independent = development.only(development.null_clips()).comparison
     # The scales only weigh one detector against another. The rate comes from the null.
     scales = rule([independent], Calibration.shipped(), 1).scales
-    null = [best_chances(seen, scales) for seen in independent.clips.values()]
+    null = [best_chances(clip, independent, scales) for clip in independent.clips]
     families = {label.family for label in development.truth.values() if label.family}
     contents = {content for clip in development.truth for content in development.contents[clip]}
     return Calibration(
         scales,
         f"the {len(null):,} independent clips of {development.split.folder}",
-        Development(count_train(independent), list(names), null, sorted(families), sorted(contents)),
+        Development(
+            independent.train_clips, [d.name for d in detectors], null, sorted(families), sorted(contents)
+        ),
     )
 
 
@@ -79,7 +82,7 @@ def suspects(searched: Searched) -> list[str]:
         clip
         for clip, seen in searched.comparison.clips.items()
         if not searched.truth[clip].leaks
-        and any(s.match.verified or e.detector == "exact" for _, e in seen for s in e.matches)
+        and any(match.verified or match.relationship == "exact" for item in seen for match in item.matches)
     ]
     note = (
         f"{searched.split.test.name}: not labelled as leaks, but exact or verified copies: {listed(certain)}"

@@ -10,8 +10,9 @@ from lineage_audit.bench.splits import Searched
 from lineage_audit.calibration.development import surprise
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.calibration.null import Null
-from lineage_audit.detectors.interface import LEAKS, Span
-from lineage_audit.scanning.judging import links_by_chance, rule
+from lineage_audit.calibration.ruling import rule
+from lineage_audit.detectors.interface import LEAKS, Detector, Span
+from lineage_audit.report.links import links_by_chance
 
 # Only this many of a test clip's best claims count, so that methods which list more gain nothing by it.
 CLAIMS_KEPT = 10
@@ -58,12 +59,12 @@ def best_score(claims: Claims, clip: str) -> float:
 
 
 def of_detectors(
-    names: Collection[str], folds: Iterable[tuple[Calibration, Searched]], rate: float
+    detectors: Collection[Detector], folds: Iterable[tuple[Calibration, Searched]], rate: float
 ) -> Answers:
     """What `scan` would say of each part under its calibration."""
     answers = Answers()
     for calibration, part in folds:
-        comparison = part.seen_by(names)
+        comparison = part.seen_by(detectors)
         ruling = rule([comparison], calibration, rate)
         answers.rests_on.append(ruling.rests_on)
         for clip in comparison.clips:

@@ -11,7 +11,8 @@ from lineage_audit.bench.results import COMBINED, LABEL_FREE, TRUE_STATES, Bench
 from lineage_audit.bench.splits import Searched, Split, search
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, ReadOptions
-from lineage_audit.detectors.registry import GROUPS, in_groups
+from lineage_audit.detectors.interface import Detector
+from lineage_audit.detectors.registry import GROUPS, groups_of, in_groups, reads_frames
 from lineage_audit.errors import AuditError
 from lineage_audit.report.model import check_rate
 from lineage_audit.runtime.outputs import OutputFolder
@@ -44,8 +45,8 @@ def bench(
     inputs = [calibration, *scores, *development_scores]
     folder = None if out is None else OutputFolder(out, "bench", inputs)
     check_rate(false_removal_rate)
-    groups = choose_detectors(detectors)
-    names = in_groups(groups)
+    chosen = choose_detectors(detectors)
+    groups = groups_of(chosen)
     if (development is not None) + halves + (calibration is not None) > 1:
         raise AuditError("give only one of --development, --halves and --calibration")
     if calibration is not None and (scores or matchers):
@@ -76,7 +77,7 @@ def bench(
         claims = {TRUE_STATES: [states.match_states(each) for each in splits]} | claims
 
     def job(session: Session) -> list[Searched]:
-        return [search(each, names, session) for each in splits]
+        return [search(each, chosen, session) for each in splits]
 
     searched = run_job(job, roots, cache, workers, progress=progress)
     evaluated = searched[0]
@@ -85,7 +86,7 @@ def bench(
         folds, source = [(second, first), (first, second)], "the other half of the split's families"
     else:
         folds, source = [(part, evaluated) for part in searched[1:]], str(calibration or splits[1].folder)
-    calibrated = [(given, evaluated)] if given else [(calibrating.fit(d, names), part) for d, part in folds]
+    calibrated = [(given, evaluated)] if given else [(calibrating.fit(d, chosen), part) for d, part in folds]
     for fitted, part in calibrated:
         assert fitted.development is not None
         calibrating.refuse_shared_contents(part, fitted.development.contents, source)
@@ -143,8 +144,10 @@ def _detectors(
     rate: float,
 ) -> dict[str, Answers]:
     # Most datasets record no states, and a row of zeros would read as a failure.
-    idle = not any(evaluated.seen_by(in_groups(["states"])).clips.values())
-    rows = {group: [group] for group in groups if not (group == "states" and idle and len(groups) > 1)}
+    def idle(detectors: list[Detector]) -> bool:
+        return not any(map(reads_frames, detectors)) and not any(evaluated.seen_by(detectors).clips.values())
+
+    rows = {group: [group] for group in groups if len(groups) == 1 or not idle(in_groups([group]))}
     rows |= {COMBINED: list(groups)} if len(rows) > 1 else {}
     answers = {row: methods.of_detectors(in_groups(chosen), calibrated, rate) for row, chosen in rows.items()}
     unaided = [(Calibration.shipped(), evaluated)]

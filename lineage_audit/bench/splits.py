@@ -7,13 +7,15 @@ from pathlib import Path
 
 from lineage_audit.bench.truth import INDEPENDENT, Label, find_families, listed, read_truth, with_twins
 from lineage_audit.datasets import Dataset, ReadOptions, open_dataset
-from lineage_audit.detectors.interface import Span
+from lineage_audit.detectors.interface import Detector, Span
+from lineage_audit.detectors.registry import signals_of
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints.catalogue import Catalogue, fingerprint
 from lineage_audit.fingerprints.library import Library
 from lineage_audit.runtime.session import Session
 from lineage_audit.runtime.store import key_of
-from lineage_audit.scanning.comparison import Comparison, compare
+from lineage_audit.scanning.comparison import compare
+from lineage_audit.scanning.evidence import Comparison
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,10 @@ class Searched:
         seen = {clip: self.comparison.clips[clip] for clip in truth if clip in self.comparison.clips}
         return replace(self, truth=truth, comparison=replace(self.comparison, clips=seen))
 
-    def seen_by(self, names: Collection[str]) -> Comparison:
+    def seen_by(self, detectors: Collection[Detector]) -> Comparison:
         """What a search with these detectors alone would have found."""
-        clips = self.comparison.clips.items()
-        kept = {clip: [item for item in seen if item.evidence.detector in names] for clip, seen in clips}
+        names, clips = {detector.name for detector in detectors}, self.comparison.clips.items()
+        kept = {clip: [item for item in seen if item.detector in names] for clip, seen in clips}
         return replace(self.comparison, clips=kept)
 
     def null_clips(self) -> list[str]:
@@ -96,9 +98,10 @@ class Searched:
         return first, second
 
 
-def search(split: Split, names: Sequence[str], session: Session) -> Searched:
-    train = fingerprint(split.train, "train", session)
-    test = fingerprint(split.test.select(split.truth.keys(), split.test.name), "test", session)
+def search(split: Split, detectors: Sequence[Detector], session: Session) -> Searched:
+    signals = signals_of(detectors)
+    train = fingerprint(split.train, "train", session, signals)
+    test = fingerprint(split.test.select(split.truth.keys(), split.test.name), "test", session, signals)
     train_contents, test_contents = _contents(train), _contents(test)
     for side in (train, test):
         if not side.entries:
@@ -119,7 +122,7 @@ def search(split: Split, names: Sequence[str], session: Session) -> Searched:
     notes += [f"{side.name}: could not read {_causes(side)}" for side in (train, test) if side.unchecked]
     if unlabelled := sorted(split.test.ids() - split.truth.keys()):
         notes.append(f"{test.name}: left out, for want of a row in truth.csv: {listed(unlabelled)}")
-    comparison = compare([train], test, names, session)
+    comparison = compare([train], test, detectors, session)
     families = find_families(truth, test_contents)
     return Searched(split, truth, families, contents, spans, comparison, notes).only(truth)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lineage_audit.calibration.null import CONFIDENCE, Null
+from lineage_audit.detectors.interface import Detector
 from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.version import __version__
 
@@ -13,11 +14,11 @@ from lineage_audit.version import __version__
 SIMILAR_SIZE = 2.0
 
 
-def shared_out(chance: float, name: str, judges: Collection[str]) -> float:
+def shared_out(chance: float, name: str, judges: Collection[str], detectors: Mapping[str, Detector]) -> float:
     """One detector's chance of a match as the whole search's, where `judges` all had a try at the clip."""
     if chance in (0, 1):
         return chance
-    return min(1.0, chance * sum(DETECTORS[judge].share for judge in judges) / DETECTORS[name].share)
+    return min(1.0, chance * sum(detectors[judge].share for judge in judges) / detectors[name].share)
 
 
 def surprise(chance: float) -> float:
@@ -42,7 +43,7 @@ class Development:
         scores = []
         for clip in self.null:
             judges = [name for name in clip if name in names]
-            chances = (shared_out(clip[name], name, judges) for name in judges)
+            chances = (shared_out(clip[name], name, judges, DETECTORS) for name in judges)
             scores.append(surprise(min(chances, default=1.0)))
         return Null(scores, least_scale=1.0)
 

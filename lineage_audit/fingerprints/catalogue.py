@@ -2,19 +2,21 @@
 
 import time
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lineage_audit.datasets import Clip, Dataset, View
+from lineage_audit.detectors.interface import Signal
+from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.errors import UnreadableClipError
-from lineage_audit.fingerprints.packing import pack
-from lineage_audit.previews.strips import Filmed, Strip
+from lineage_audit.fingerprints.packing import pack, versions
+from lineage_audit.fingerprints.strips import Filmed, Strip
 from lineage_audit.runtime.guard import STALL_SECONDS, guarded
 from lineage_audit.runtime.session import Session
 from lineage_audit.runtime.store import Store, as_value, key_of
-from lineage_audit.scanning.search.stored import Searchable
 
 BATCH = 64
 # A worker hands in what it has this often, which bounds the finished work that a kill can lose.
@@ -45,8 +47,10 @@ class Catalogue:
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     """Index files that hold fingerprints which the cache may lack."""
-    searchable: Searchable | None = None
-    """The search keys of all its entries, if its index file holds them."""
+    signals: dict[str, int] = field(default_factory=dict)
+    """The version of each signal that its fingerprints attempted."""
+    searchable: Any = None
+    """What its index file says of the search keys of all its entries, if it holds them."""
     recorded: list[Clip] = field(default_factory=list)
     """The clips that record states or actions."""
     strips: dict[str, Strip] = field(default_factory=dict)
@@ -80,8 +84,13 @@ class Outcome(NamedTuple):
     strip: Strip | None = None
 
 
-def fingerprint(dataset: Dataset, split: str, session: Session, film: bool = False) -> Catalogue:
+def fingerprint(
+    dataset: Dataset, split: str, session: Session, signals: Sequence[Signal] = SIGNALS, film: bool = False
+) -> Catalogue:
+    """`film` keeps frames for the page."""
     catalogue = Catalogue(split, dataset.name, unchecked=dict(dataset.unreadable), notes=list(dataset.notes))
+    filmed = [signal for signal in signals if signal.filmed]
+    catalogue.signals = versions(filmed)
     catalogue.recorded = [clip for clip in dataset.clips if clip.states or clip.actions]
     problems: dict[str, list[str]] = {}
 
@@ -97,7 +106,7 @@ def fingerprint(dataset: Dataset, split: str, session: Session, film: bool = Fal
 
     unknown = []
     for job in (Job(clip.id, view) for clip in dataset.clips for view in clip.views):
-        if outcome := _recall(job.view, session.cache):
+        if outcome := _recall(job.view, session.cache, filmed):
             record(job, outcome)
         else:
             unknown.append(job)
@@ -107,7 +116,7 @@ def fingerprint(dataset: Dataset, split: str, session: Session, film: bool = Fal
         workers.require(dataset.roots, "a dataset; it must have the same path on every machine")
     size = min(BATCH, max(1, len(unknown) // (4 * workers.count)))
     batches = deque(unknown[start : start + size] for start in range(0, len(unknown), size))
-    read = partial(_read_batch, session.cache_file, film and len(unknown) <= FILMED_VIEWS)
+    read = partial(_read_batch, session.cache_file, filmed, film and len(unknown) <= FILMED_VIEWS)
     with session.bar(f"Reading {split}", len(unknown)) as advance:
         for batch, outcomes in workers.run(read, batches):
             if outcomes is None and len(batch) > 1:
@@ -128,22 +137,30 @@ def fingerprint(dataset: Dataset, split: str, session: Session, film: bool = Fal
     return catalogue
 
 
-def _recall(view: View, cache: Store) -> Outcome | None:
+def _recall(view: View, cache: Store, signals: Sequence[Signal]) -> Outcome | None:
     try:
         key = cache.get_json(key_of("stamp", view.stamp()))
     except UnreadableClipError as error:
         return Outcome(None, str(error))
-    return Outcome(key) if key and key in cache else None
+    return Outcome(key) if key and _holds(cache, key, signals) else None
 
 
-def _read_batch(cache_file: Path, film: bool, batch: list[Job]) -> list[Outcome]:
+def _attempted(cache: Store, key: str) -> dict[str, int]:
+    return cache.get_json(f"signals of {key}") or {}
+
+
+def _holds(cache: Store, key: str, signals: Sequence[Signal]) -> bool:
+    return versions(signals).items() <= _attempted(cache, key).items() and key in cache
+
+
+def _read_batch(cache_file: Path, signals: Sequence[Signal], film: bool, batch: list[Job]) -> list[Outcome]:
     """Outcomes for as many of the first jobs as there is time for."""
     outcomes = []
     due = time.monotonic() + HAND_IN_SECONDS
     with Store.open(cache_file) as cache:
         for job in batch:
             try:
-                outcomes.append(_read(Filmed(job.view) if film else job.view, cache))
+                outcomes.append(_read(Filmed(job.view) if film else job.view, cache, signals))
             except UnreadableClipError as error:
                 outcomes.append(Outcome(None, str(error)))
             if time.monotonic() > due:
@@ -151,21 +168,24 @@ def _read_batch(cache_file: Path, film: bool, batch: list[Job]) -> list[Outcome]
     return outcomes
 
 
-def _read(view: View, cache: Store) -> Outcome:
+def _read(view: View, cache: Store, signals: Sequence[Signal]) -> Outcome:
     # Only workers need OpenCV.
     from lineage_audit.fingerprints.extract import extract
 
     stamp = view.stamp()
     key = key_of("content", view.digest())
     to_store, problem = [], None
-    if key not in cache:
+    if not _holds(cache, key, signals):
+        # Scans with other detectors may share the cache, so their signals stay in the fingerprint.
+        theirs = _attempted(cache, key).keys() - versions(signals).keys()
+        signals = [*signals, *(signal for signal in SIGNALS if signal.name in theirs)]
         with guarded() as alive:
-            extracted, problem = extract(view, alive)
+            extracted, problem = extract(view, alive, signals)
             packed = pack(extracted)
         if problem:
             # The cause may pass, so a part is never found under the whole's key.
             key = key_of("part", key, str(extracted.shape))
-        to_store.append((key, packed))
+        to_store += [(key, packed), (f"signals of {key}", as_value(versions(signals)))]
     if view.stamp() != stamp:
         raise UnreadableClipError("the file changed while it was being read")
     if not problem:

@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from lineage_audit.datasets.decoding.stored import stamp_of
-from lineage_audit.detectors.registry import DETECTORS, group_of
 from lineage_audit.errors import AuditError
 from lineage_audit.files import replacing
 from lineage_audit.fingerprints import packing
@@ -22,7 +21,6 @@ from lineage_audit.fingerprints.index_store import checked, inflated, reading_in
 from lineage_audit.fingerprints.library import Library
 from lineage_audit.runtime.session import Session
 from lineage_audit.runtime.store import Store, as_value, key_of
-from lineage_audit.scanning.search import stored
 
 # Format 1 is the same without `checksums` and `search`.
 FORMAT = 2
@@ -46,13 +44,17 @@ def is_index(source: Any) -> bool:
         return Path(source).suffix == SUFFIX or file.read(len(MAGIC)) == MAGIC
 
 
-def write_index(catalogue: Catalogue, path: Path, session: Session) -> None:
+def write_index(
+    catalogue: Catalogue, path: Path, session: Session, add_search_keys: Callable[[Store], Any]
+) -> None:
+    """`add_search_keys` puts them in the store, and returns what the header is to say of them."""
     rows: list[list[str | None]] = [[*entry[:3]] for entry in catalogue.entries]
     rows += [[clip, None, reason] for clip, reason in sorted(catalogue.unchecked.items())]
     keys, files = catalogue.keys(), [session.cache_file, *catalogue.files]
     header: dict[str, Any] = {
         "format": FORMAT,
         "fingerprints": packing.VERSION,
+        "signals": catalogue.signals,
         "parts": len(_parts(rows)),
         "notes": catalogue.notes,
         "digest": catalogue.digest(),
@@ -68,9 +70,7 @@ def write_index(catalogue: Catalogue, path: Path, session: Session) -> None:
             store.put((key, library.packed(key)) for key in part)
             header["checksums"].append([len(part), _checksum(store, part)])
         if len(keys) >= SEARCHABLE_VIEWS:
-            detectors = [name for name in DETECTORS if group_of(name) != "states"]
-            listing = stored.store_shards(keys, detectors, files, store, session)
-            header["search"] = {"version": stored.VERSION, "shards": listing}
+            header["search"] = add_search_keys(store)
         store.put([(HEADER, as_value(header))])
 
 
@@ -109,9 +109,8 @@ class IndexFile:
         with reading_index(self.path) as store:
             header = self._header(store)
             self._fill(catalogue, header, store)
-            checks = _checks(keys := catalogue.keys(), header)
-            if "search" in header and header["search"]["version"] == stored.VERSION:
-                catalogue.searchable = stored.Searchable.of(path, keys, header["search"]["shards"])
+            checks = _checks(catalogue.keys(), header)
+            catalogue.searchable = header.get("search")
         session.workers.require(catalogue.files, "an index; it must have the same path on every machine")
         seen = key_of("index", stamp_of(self.path))
         if seen not in session.cache:
@@ -133,6 +132,7 @@ class IndexFile:
 
     def _fill(self, catalogue: Catalogue, header: Any, store: Store) -> None:
         catalogue.notes = [str(note) for note in header["notes"]]
+        catalogue.signals = {str(n): int(v) for n, v in header.get("signals", packing.FIRST_SIGNALS).items()}
         room = PART_BYTES + CATALOGUE_GROWTH * self.path.stat().st_size
         for number in range(header["parts"]):
             part = inflated(store.get(f"part {number}"), min(room, PART_BYTES))

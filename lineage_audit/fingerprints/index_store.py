@@ -3,14 +3,14 @@
 import re
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import numpy as np
-
-from lineage_audit.detectors.fingerprint import MAP_SIDE, Fingerprint
-from lineage_audit.detectors.tracks.record import MAX_FRAMES, MAX_OBJECTS
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Signal
+from lineage_audit.detectors.registry import SIGNALS
+from lineage_audit.detectors.signals.maps import MAPS
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints import packing
 from lineage_audit.runtime.store import Store
@@ -65,31 +65,22 @@ def inflated(value: bytes | None, most: int) -> bytes:
     return whole
 
 
-def checked(packed: bytes | None) -> Fingerprint:
+def checked(packed: bytes | None, signals: Sequence[Signal] = SIGNALS) -> Fingerprint:
     """So that no later stage meets a malformed one."""
-    view = packing.from_inflated(inflated(packed, FINGERPRINT_BYTES))
+    view = packing.from_inflated(inflated(packed, FINGERPRINT_BYTES), signals)
     samples = len(view.times)
     sound = (
         len(view.shape) == 3
         and all(isinstance(size, int) and size > 0 for size in view.shape)
-        and view.grey.shape == (samples, MAP_SIDE, MAP_SIDE)
         and view.numbers.shape == (samples,)
         and view.duration > 0
         and bool((view.times[1:] >= view.times[:-1]).all() and (view.numbers[1:] > view.numbers[:-1]).all())
-        and _sound_extras(view.extras)
+        and view.arrays[MAPS.name]
+        and all(array.dtype.kind in "fiub" for held in view.arrays.values() for array in held.values())
+        and all(view.signals[name].is_sound(held, samples) for name, held in view.arrays.items() if held)
     )
     require(sound, "a fingerprint is malformed")
     return view
-
-
-def _sound_extras(extras: dict[str, np.ndarray]) -> bool:
-    if "centres" in extras:
-        frames, objects = shape = extras["radii"].shape
-        if extras["errors"].shape != shape or extras["centres"].shape != (*shape, 2):
-            return False
-        if not (0 < frames <= MAX_FRAMES and 0 < objects <= MAX_OBJECTS):
-            return False
-    return all(array.dtype.kind in "fiub" for array in extras.values())
 
 
 def require(condition: object, otherwise: str) -> None:

@@ -6,8 +6,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Signal
+from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.fingerprints.index_store import blaming, checked, open_index
-from lineage_audit.fingerprints.packing import unpack
+from lineage_audit.fingerprints.packing import unpack, versions
 from lineage_audit.runtime.store import MissingValueError, Store
 
 BYTES_KEPT = 400 << 20
@@ -19,22 +21,25 @@ class _Recent:
     def __init__(self) -> None:
         self.kept: OrderedDict[str, Fingerprint] = OrderedDict()
         self.bytes = 0
+        self.signals: dict[str, int] = {}
 
 
 _recent = _Recent()
 
 
 class Library:
-    def __init__(self, cache: Store, indexes: Mapping[Path, Store]) -> None:
-        self._cache, self._indexes = cache, indexes
+    def __init__(self, cache: Store, indexes: Mapping[Path, Store], signals: Sequence[Signal]) -> None:
+        self._cache, self._indexes, self._signals = cache, indexes, signals
+        if _recent.signals != versions(signals):
+            _recent.kept, _recent.bytes, _recent.signals = OrderedDict(), 0, versions(signals)
 
     @staticmethod
     @contextmanager
-    def open(paths: Sequence[Path]) -> Iterator["Library"]:
+    def open(paths: Sequence[Path], signals: Sequence[Signal] = SIGNALS) -> Iterator["Library"]:
         """The cache, and then any index files."""
         with ExitStack() as stack:
             cache = stack.enter_context(Store.open(paths[0]))
-            yield Library(cache, {path: stack.enter_context(open_index(path)) for path in paths[1:]})
+            yield Library(cache, {path: stack.enter_context(open_index(path)) for path in paths[1:]}, signals)
 
     def packed(self, key: str) -> bytes:
         return self._find(key)[0]
@@ -52,21 +57,21 @@ class Library:
         return self[key] if key in _recent.kept or _recent.bytes < BYTES_KEPT / 2 else self._unpacked(key)
 
     def _find(self, key: str) -> tuple[bytes, Path | None]:
-        """With the index that holds it, unless the cache does."""
-        if (packed := self._cache.get(key)) is not None:
-            return packed, None
+        """With the index that holds it, if one does. The cache's may have been read for fewer signals."""
         for path, store in self._indexes.items():
             with blaming(path):
                 if (packed := store.get(key)) is not None:
                     return packed, path
+        if (packed := self._cache.get(key)) is not None:
+            return packed, None
         raise MissingValueError(f"fingerprint {key} is missing")
 
     def _unpacked(self, key: str) -> Fingerprint:
         packed, index = self._find(key)
         if index is None:
-            return unpack(packed)
+            return unpack(packed, self._signals)
         with blaming(index):
-            return checked(packed)
+            return checked(packed, self._signals)
 
 
 def _keep(key: str, fingerprint: Fingerprint) -> None:
@@ -76,4 +81,5 @@ def _keep(key: str, fingerprint: Fingerprint) -> None:
 
 def _weight(fingerprint: Fingerprint) -> int:
     """With what detectors derive from it. From a long view they derive only in parts, which are not kept."""
-    return 2 * fingerprint.grey.nbytes + 3000 * min(len(fingerprint.times), 2000)
+    held = sum(array.nbytes for arrays in fingerprint.arrays.values() for array in arrays.values())
+    return held + 3000 * min(len(fingerprint.times), 2000)

@@ -1,53 +1,70 @@
-"""A fingerprint as bytes: its arrays, as differences from sample to sample, deflated."""
+"""A fingerprint as bytes: its signals' arrays, deflated."""
 
 import zlib
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.fingerprint import Arrays, Fingerprint
+from lineage_audit.detectors.interface import Signal
+from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.fingerprints.arrays import join, split
 from lineage_audit.version import FINGERPRINT_VERSION
 
 VERSION = FINGERPRINT_VERSION
+# Versions 1 and 2 named no signals. They attempted these, and kept their arrays under other names.
+FIRST_SIGNALS = {"maps": 1, "tracks": 1}
+FIRST_NAMES = {"maps": "maps/changes"} | {name: f"tracks/{name}" for name in ("centres", "radii", "errors")}
 BYTES_PER_SECOND = 4000
 # Busy footage overruns that budget, and has changes large enough to spare its lowest bits.
 GRAINS = (1, 2, 4, 8)
 
 
 def pack(fingerprint: Fingerprint) -> bytes:
-    maps = np.stack([fingerprint.grey, fingerprint.edges])
     budget = BYTES_PER_SECOND * max(fingerprint.duration, 1)
     for grain in GRAINS:
-        packed = _pack(fingerprint, maps // grain, grain)
+        packed = _pack(fingerprint, grain)
         if len(packed) <= budget:
             break
     return packed
 
 
-def _pack(fingerprint: Fingerprint, maps: NDArray[np.uint8], grain: int) -> bytes:
+def _pack(fingerprint: Fingerprint, grain: int) -> bytes:
     microseconds = (fingerprint.times * 1e6).round().astype("<i8")
-    arrays = {
+    arrays: Arrays = {
         "numbers": np.diff(fingerprint.numbers, prepend=0).astype("<i4"),
         "times": np.diff(microseconds, prepend=0),
-        "maps": np.diff(maps, axis=1, prepend=np.uint8(0)),
-        **fingerprint.extras,
     }
+    for name, signal in fingerprint.signals.items():
+        if held := fingerprint.arrays[name]:
+            arrays |= {f"{name}/{part}": array for part, array in signal.packed(held, grain).items()}
+    header = {"shape": fingerprint.shape, "grain": grain, "signals": versions(fingerprint.signals.values())}
     # Differences hold runs but few repeats, and looking only for runs is several times faster.
     deflate = zlib.compressobj(strategy=zlib.Z_RLE)
-    return deflate.compress(join({"shape": fingerprint.shape, "grain": grain}, arrays)) + deflate.flush()
+    return deflate.compress(join(header, arrays)) + deflate.flush()
 
 
-def unpack(packed: bytes) -> Fingerprint:
-    return from_inflated(zlib.decompress(packed))
+def versions(signals: Iterable[Signal]) -> dict[str, int]:
+    return {signal.name: signal.version for signal in signals}
 
 
-def from_inflated(inflated: bytes) -> Fingerprint:
-    header, arrays = split(inflated)
-    maps, grain = arrays.pop("maps").astype(np.uint8), header["grain"]
-    # A running sum by doubling: `cumsum` walks down each cell in turn, which takes five times as long.
-    for step in range((maps.shape[1] - 1).bit_length()):
-        maps[:, 1 << step :] += maps[:, : -(1 << step)].copy()
-    grey, edges = maps if grain == 1 else maps * np.uint8(grain) + np.uint8(grain // 2)
-    numbers, times = arrays.pop("numbers").cumsum(dtype=np.int32), arrays.pop("times").cumsum() / 1e6
-    return Fingerprint(tuple(header["shape"]), numbers, times, grey, edges, arrays)
+def served(signals: Iterable[Signal], stored: Mapping[str, int]) -> list[Signal]:
+    """Those of the signals that fingerprints with these `stored` versions can give."""
+    return [signal for signal in signals if 1 <= stored.get(signal.name, 0) <= signal.version]
+
+
+def unpack(packed: bytes, signals: Sequence[Signal] = SIGNALS) -> Fingerprint:
+    """Any other signals that it holds are left out."""
+    return from_inflated(zlib.decompress(packed), signals)
+
+
+def from_inflated(inflated: bytes, signals: Sequence[Signal]) -> Fingerprint:
+    header, stored = split(inflated)
+    held: dict[str, Arrays] = {}
+    for name, array in stored.items():
+        signal, _, part = FIRST_NAMES.get(name, name).partition("/")
+        held.setdefault(signal, {})[part] = array
+    attempted = {signal.name: signal for signal in served(signals, header.get("signals", FIRST_SIGNALS))}
+    arrays = {n: s.unpacked(held[n], header["grain"]) if n in held else {} for n, s in attempted.items()}
+    numbers, times = stored["numbers"].cumsum(dtype=np.int32), stored["times"].cumsum() / 1e6
+    return Fingerprint(tuple(header["shape"]), numbers, times, attempted, arrays)

@@ -2,13 +2,15 @@
 
 import hashlib
 from collections import deque
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from lineage_audit.datasets import Clip
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Signal
 from lineage_audit.errors import UnreadableClipError
 from lineage_audit.fingerprints.catalogue import Catalogue, Entry
 from lineage_audit.fingerprints.library import Library
@@ -22,14 +24,14 @@ BATCH = 128
 Job = tuple[Clip, Entry]
 
 
-def recordings(catalogue: Catalogue, session: Session) -> list[Entry]:
+def recordings(catalogue: Catalogue, signals: Sequence[Signal], session: Session) -> list[Entry]:
     """They are read on every scan: a table can change while its video does not."""
     views = catalogue.clips()
     jobs = [(clip, views[clip.id][0]) for clip in catalogue.recorded if clip.id in views]
     batches = deque(jobs[start : start + BATCH] for start in range(0, len(jobs), BATCH))
     entries = []
     with session.bar(f"Reading {catalogue.split} states", len(jobs)) as advance:
-        for batch, results in session.workers.run(partial(_read, session.cache_file), batches):
+        for batch, results in session.workers.run(partial(_read, session.cache_file, signals), batches):
             fresh = {}
             for (clip, entry), result in zip(
                 batch, results or ["the reader crashed"] * len(batch), strict=True
@@ -45,10 +47,10 @@ def recordings(catalogue: Catalogue, session: Session) -> list[Entry]:
     return sorted(entries)
 
 
-def _read(cache_file: Path, batch: list[Job]) -> list[bytes | str]:
+def _read(cache_file: Path, signals: Sequence[Signal], batch: list[Job]) -> list[bytes | str]:
     """For each clip, its packed recording or the cause of its having none."""
     results: list[bytes | str] = []
-    with Library.open([cache_file]) as library:
+    with Library.open([cache_file], signals) as library:
         for clip, entry in batch:
             loaders = {"states": clip.states, "actions": clip.actions}
             try:
@@ -59,12 +61,13 @@ def _read(cache_file: Path, batch: list[Job]) -> list[bytes | str]:
                 continue
             if len(tables) == 2 and np.array_equal(tables["states"], tables["actions"]):
                 del tables["states"]
-            # The view's first and last samples give the recording its length in seconds.
-            view = library[entry.key]
-            ends = np.unique([0, len(view.times) - 1])
-            blank = view.grey[ends] * 0
-            times, numbers = view.times[ends], view.numbers[ends]
-            results.append(
-                pack(replace(view, times=times, numbers=numbers, grey=blank, edges=blank, extras=tables))
-            )
+            results.append(pack(_recording(tables, library[entry.key].duration, signals)))
     return results
+
+
+def _recording(tables: dict[str, np.ndarray], seconds: float, signals: Sequence[Signal]) -> Fingerprint:
+    """It has a sample for each step, and lasts as long as the clip's video."""
+    steps = np.arange(max(1, *map(len, tables.values())), dtype=np.int32)
+    attempted = {signal.name: signal for signal in signals if not signal.filmed}
+    arrays = {name: signal.of_tables(tables) for name, signal in attempted.items()}
+    return Fingerprint((len(steps), 1, 1), steps, steps * seconds / len(steps), attempted, arrays)

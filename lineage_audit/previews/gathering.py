@@ -13,8 +13,8 @@ from lineage_audit.detectors.interface import Span
 from lineage_audit.errors import UnreadableClipError
 from lineage_audit.fingerprints.catalogue import Catalogue, Entry
 from lineage_audit.fingerprints.library import Library
+from lineage_audit.fingerprints.strips import INTERVAL_SECONDS, MOST_FRAMES, Filmed, Strip
 from lineage_audit.previews import sketches
-from lineage_audit.previews.strips import INTERVAL_SECONDS, MOST_FRAMES, Filmed, Strip
 from lineage_audit.report import Finding, Report
 from lineage_audit.report.page import Previews, listed, shown_link
 from lineage_audit.runtime.guard import guarded

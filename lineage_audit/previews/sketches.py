@@ -6,7 +6,8 @@ import numpy as np
 
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import Span
-from lineage_audit.previews.strips import Strip, strip_of
+from lineage_audit.detectors.signals.tracks import TRACKS
+from lineage_audit.fingerprints.strips import Strip, strip_of
 
 SKETCH_FRAMES = 6
 CURVE_POINTS = 48
@@ -37,7 +38,7 @@ def motion(fingerprint: Fingerprint, span: Span) -> dict[str, Any]:
 
 def _tracks(fingerprint: Fingerprint, span: Span) -> list[list[list[int] | None]]:
     """(object, moment, xy) in thousandths of the longer side, from the middle. None where unseen."""
-    centres = fingerprint.extras.get("centres")
+    centres = fingerprint.arrays.get(TRACKS.name, {}).get("centres")
     if centres is None:
         return []
     moments = np.linspace(span[0] / fingerprint.period, span[1] / fingerprint.period - 1, TRACK_POINTS)

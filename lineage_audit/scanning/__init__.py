@@ -1,1 +1,1 @@
-"""The stages of a scan. `run` calls them in order: fingerprinting, retrieval, verification, judging."""
+"""From fingerprints to evidence: `search` proposes candidates, and `matching` compares them."""

@@ -1,118 +1,117 @@
-"""All the evidence between one held-out split and the clips that it must not repeat."""
+"""Gathers the evidence between each held-out split and the clips that it must not repeat."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
 
 from lineage_audit.datasets import View
-from lineage_audit.detectors.interface import Match
-from lineage_audit.detectors.registry import group_of
+from lineage_audit.detectors.interface import Detector, Match
+from lineage_audit.detectors.registry import reads_frames, signals_of
 from lineage_audit.fingerprints.catalogue import Catalogue, Entry
 from lineage_audit.fingerprints.library import Library
+from lineage_audit.fingerprints.packing import served
 from lineage_audit.fingerprints.recordings import recordings
 from lineage_audit.runtime.session import Session
-from lineage_audit.scanning.contest import Scored
-from lineage_audit.scanning.matching import Train, gather_evidence
+from lineage_audit.scanning.evidence import Comparison, Evidence
 from lineage_audit.scanning.pixels import same_pixels
-from lineage_audit.scanning.verification import Evidence
+from lineage_audit.scanning.rounds import Train, gather_evidence
+from lineage_audit.scanning.search.stored import search_keys_of
 
 ByKey = dict[str, list[Evidence]]
 
 
-class Seen(NamedTuple):
-    """One detector's evidence for one window of one camera of a test clip."""
-
-    camera: str
-    evidence: Evidence
-
-
-@dataclass
-class Comparison:
-    """Uncalibrated: it can be judged under any calibration, and for any subset of its detectors."""
-
-    test: Catalogue
-    sources: dict[str, list[tuple[str, Entry]]]
-    """For each train key, the split and entry of every view that holds those bytes."""
-    clips: dict[str, list[Seen]]
-    """By test clip."""
-
-
 def compare_sides(
-    sides: Sequence[Catalogue], held_out: Sequence[str], names: Sequence[str], session: Session
+    sides: Sequence[Catalogue], held_out: Sequence[str], detectors: Sequence[Detector], session: Session
 ) -> list[Comparison]:
     """Each held-out split against all the other sides or, if there are none, against itself."""
     return [
-        compare([other for other in sides if other is not side] or [side], side, names, session)
+        compare([other for other in sides if other is not side] or [side], side, detectors, session)
         for side in sides
         if side.split in held_out
     ]
 
 
 def compare(
-    train: Sequence[Catalogue], test: Catalogue, names: Sequence[str], session: Session
+    train: Sequence[Catalogue], test: Catalogue, detectors: Sequence[Detector], session: Session
 ) -> Comparison:
     """If `test` is among `train`, each of its clips is compared with all the others."""
     files = [session.cache_file, *(file for catalogue in (*train, test) for file in catalogue.files)]
     alone = any(catalogue is test for catalogue in train)
-    clips = test.clips()
+    clips, signals = test.clips(), signals_of(detectors)
+    comparison = Comparison(test, {detector.name: detector for detector in detectors}, {}, {})
     if not any(catalogue.entries for catalogue in train):
         for clip in clips:
             test.unchecked.setdefault(clip, "no clip that it could be compared with was readable")
-        return Comparison(test, {}, {})
-    sources: dict[str, list[tuple[str, Entry]]] = {}
+        return comparison
 
-    def search(entries: Callable[[Catalogue], list[Entry]], tests: list[Entry], names: list[str]) -> ByKey:
+    def search(
+        entries: Callable[[Catalogue], list[Entry]], tests: list[Entry], some: list[Detector]
+    ) -> ByKey:
         keys = set()
         for catalogue in train:
             for entry in tests if catalogue is test else entries(catalogue):
-                sources.setdefault(entry.key, []).append((catalogue.split, entry))
+                comparison.sources.setdefault(entry.key, []).append((catalogue.split, entry))
                 keys.add(entry.key)
         own: dict[str, set[str]] = {entry.key: set() for entry in tests}
         for _, group in groupby(tests if alone else (), lambda entry: entry.clip):
             for key in (siblings := {entry.key for entry in group}):
                 own[key] |= siblings
-        searchable = [each.searchable for each in train if each.searchable and names != of_tables]
-        return gather_evidence(Train(sorted(keys), searchable), own, names, files, session)
+        stored = map(search_keys_of, train if some is of_frames else ())
+        return gather_evidence(Train(sorted(keys), list(filter(None, stored))), own, some, files, session)
 
-    of_tables = [name for name in names if group_of(name) == "states"]
-    of_pictures = [name for name in names if name not in of_tables]
-    evidence = search(lambda catalogue: catalogue.entries, test.entries, of_pictures)
-    with Library.open(files) as library:
-        if "exact" in names:
+    of_frames = list(filter(reads_frames, detectors))
+    of_tables = [detector for detector in detectors if not reads_frames(detector)]
+    for catalogue in (*train, test):
+        _note_unserved(catalogue, of_frames)
+    evidence = search(lambda catalogue: catalogue.entries, test.entries, of_frames)
+    with Library.open(files, signals) as library:
+        for name in (detector.name for detector in detectors if detector.identical):
             views = {e.key: e.view for catalogue in (*train, test) for e in catalogue.entries if e.view}
-            repeated = {key for key in evidence if len(sources.get(key, ())) > alone}
-            evidence = _with_exact_confirmed(evidence, repeated, views, library, session)
+            repeated = {key for key in evidence if len(comparison.sources.get(key, ())) > alone}
+            evidence = _with_pixels_checked(evidence, name, repeated, views, library, session)
         judged = [entry for entries in clips.values() for entry in _telling(entries, library)]
     if of_tables and test.recorded and any(catalogue.recorded for catalogue in train):
-        recorded = recordings(test, session)
-        evidence |= search(lambda catalogue: recordings(catalogue, session), recorded, of_tables)
+        recorded = recordings(test, signals, session)
+        evidence |= search(lambda catalogue: recordings(catalogue, signals, session), recorded, of_tables)
         judged += recorded
 
-    seen: dict[str, list[Seen]] = {clip: [] for clip in clips}
+    comparison.clips = {clip: [] for clip in clips}
     for entry in judged:
-        seen[entry.clip] += [Seen(entry.camera, item) for item in evidence[entry.key]]
-    return Comparison(test, sources, seen)
+        comparison.clips[entry.clip] += [item._replace(camera=entry.camera) for item in evidence[entry.key]]
+    return comparison
 
 
-def _with_exact_confirmed(
-    evidence: ByKey, repeated: Set[str], views: Mapping[str, View], library: Library, session: Session
+def _note_unserved(catalogue: Catalogue, detectors: Sequence[Detector]) -> None:
+    """An index has only the signals that its maker knew of."""
+    names = [d.name for d in detectors if served(d.signals, catalogue.signals) != list(d.signals)]
+    note = f"the index lacks what these checks need, so they were not run: {', '.join(names)}; make it again"
+    if names and note not in catalogue.notes:
+        catalogue.notes.append(note)
+
+
+def _with_pixels_checked(
+    evidence: ByKey,
+    name: str,
+    repeated: Set[str],
+    views: Mapping[str, View],
+    library: Library,
+    session: Session,
 ) -> ByKey:
-    """Keep the exact candidates whose pixels are equal, and add the `repeated` keys, whose bytes are."""
-    pairs = {(key, s.train) for key, found in evidence.items() for s in _exact(found) if s.train != key}
+    """Keep a detector's matches whose pixels are equal, and add the `repeated` keys, whose bytes are."""
+    claimed = {
+        key: [m for e in found if e.detector == name for m in e.matches] for key, found in evidence.items()
+    }
+    pairs = {
+        (key, match.train) for key, matches in claimed.items() for match in matches if match.train != key
+    }
     equal = same_pixels(pairs, views, session)
-    confirmed = {}
+    checked = {}
     for key, found in evidence.items():
-        twins = [scored for scored in _exact(found) if (key, scored.train) in equal]
+        twins = [match for match in claimed[key] if (key, match.train) in equal]
         if key in repeated:
             span = library[key].span
-            twins.insert(0, Scored(key, Match("exact", 1, 1, 1, span, span), 0))
-        confirmed[key] = [Evidence("exact", 0, twins, []), *(e for e in found if e.detector != "exact")]
-    return confirmed
-
-
-def _exact(found: list[Evidence]) -> list[Scored]:
-    return [scored for evidence in found if evidence.detector == "exact" for scored in evidence.matches]
+            twins.insert(0, Match("exact", 1, 1, 1, span, span, train=key))
+        checked[key] = [Evidence(name, 0, twins, []), *(item for item in found if item.detector != name)]
+    return checked
 
 
 def _telling(entries: list[Entry], library: Library) -> list[Entry]:

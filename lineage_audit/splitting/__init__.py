@@ -7,12 +7,13 @@ from pathlib import Path
 from lineage_audit.audit import Method
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, ReadOptions
+from lineage_audit.detectors.registry import groups_of
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints.catalogue import Catalogue
+from lineage_audit.fingerprints.sides import WHOLE, catalogue_of, open_side, protected
 from lineage_audit.report import Gate, Report
 from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.runtime.session import Session, run_job
-from lineage_audit.scanning.sides import WHOLE, catalogue_of, open_side, protected
 from lineage_audit.splitting.assignment import assign
 from lineage_audit.splitting.grouping import group, join_leaks
 from lineage_audit.splitting.result import Split, list_files, write_split
@@ -62,7 +63,7 @@ def split(
     gate = Gate(fail_on=["same-scene"] * keep_scenes)
 
     def job(session: Session) -> Split:
-        whole = catalogue_of(source, WHOLE, session)
+        whole = catalogue_of(source, WHOLE, session, method.signals)
         report = method.audit([whole], [WHOLE], session)
         clips = sorted(whole.clips().keys() - whole.unchecked.keys())
         scenes = find_scenes(whole, session) if keep_scenes else Scenes([], [])
@@ -95,7 +96,7 @@ def split(
         settings |= {
             "keep_scenes": keep_scenes,
             "false_removal_rate": method.rate,
-            "detectors": method.groups,
+            "detectors": groups_of(method.detectors),
         }
         families = [[clip for _, clip in family] for family in report.families]
         return Split(lists, families, dict(sorted(whole.unchecked.items())), not failures, notes, settings)

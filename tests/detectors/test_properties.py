@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 from benchmarks.footage import footage
-from lineage_audit.detectors import bars, maps, states
+from lineage_audit.detectors import states
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import Candidate
 from lineage_audit.detectors.registry import DETECTORS
+from lineage_audit.detectors.signals import bars, reducing
+from lineage_audit.detectors.signals.maps import MAPS
 from lineage_audit.detectors.temporal.alignment import best_line
 from lineage_audit.detectors.temporal.geometry import Crop
 from lineage_audit.fingerprints.packing import BYTES_PER_SECOND, pack, unpack
@@ -22,7 +24,8 @@ def grey(frames):
 
 def fingerprint_of(frames):
     numbers = np.arange(len(frames), dtype=np.int32)
-    return Fingerprint(frames.shape[:3], numbers, numbers / 15, *maps.reduce(grey(frames)))
+    maps = dict(zip(("grey", "edges"), reducing.reduce(grey(frames)), strict=True))
+    return Fingerprint(frames.shape[:3], numbers, numbers / 15, {"maps": MAPS}, {"maps": maps})
 
 
 @pytest.mark.parametrize("seed", SEEDS)

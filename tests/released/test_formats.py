@@ -11,25 +11,22 @@ import pytest
 from lineage_audit import index, scan
 from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.fingerprints.index_store import checked, reading_index
-from lineage_audit.scanning.search import stored
 from tests.released.making import leaks
 
 INDEX = Path(__file__).with_name("index-1.lineage")
 DIGEST = "2d3819cb959c2c312f5c48e5a61d20ed"
-# By version, a number drawn from each kind of key of that index's fingerprints.
+# By detector, version and kind of key, a number drawn from the keys of that index's fingerprints.
 KEYS = {
-    1: {
-        "exact ends": 0.775,
-        "frame hashes": 0.136,
-        "temporal moments": 1.862,
-        "motion.field whole": -0.753,
-        "motion.field moments": -0.347,
-        "motion.rhythm whole": 0.462,
-        "motion.tracks places": -1.137,
-        "motion.tracks timed": -0.995,
-        "motion.tracks impacts": 1.481,
-        "motion.tracks untimed": 1.157,
-    }
+    "exact 1 ends": 0.775,
+    "frame 1 hashes": 0.136,
+    "temporal 1 moments": 1.862,
+    "motion.field 1 whole": -0.753,
+    "motion.field 1 moments": -0.347,
+    "motion.rhythm 1 whole": 0.462,
+    "motion.tracks 1 places": -1.137,
+    "motion.tracks 1 timed": -0.995,
+    "motion.tracks 1 impacts": 1.481,
+    "motion.tracks 1 untimed": 1.157,
 }
 
 
@@ -54,10 +51,11 @@ def drawn_from_keys():
     for view, (name, detector) in itertools.product(views, DETECTORS.items()):
         for kind, keys in detector.keys(view).items():
             number = keys.vectors.ravel() @ np.sin(np.arange(keys.vectors.size) ** 2.0)
-            drawn[f"{name} {kind}"] = drawn.get(f"{name} {kind}", 0) + float(number)
+            label = f"{name} {detector.version} {kind}"
+            drawn[label] = drawn.get(label, 0) + float(number)
     return drawn
 
 
 def test_search_keys_change_only_with_their_version():
     """Otherwise an index's stored keys would be searched with queries that no longer fit them."""
-    assert drawn_from_keys() == pytest.approx(KEYS[stored.VERSION], abs=0.02)
+    assert drawn_from_keys() == pytest.approx(KEYS, abs=0.02)

@@ -20,7 +20,7 @@ EVENT = Billiards().draw(np.random.default_rng(3))
 def miss(path):
     fingerprint, problem = extract(VideoFile(path), lambda rest=False: None)
     assert problem is None
-    return misses(tracks.Tracks(**fingerprint.extras), PLAIN.camera.project(EVENT, 128)[0]).max()
+    return misses(tracks.Tracks(**fingerprint.arrays["tracks"]), PLAIN.camera.project(EVENT, 128)[0]).max()
 
 
 @pytest.mark.parametrize("size", [128, 200])

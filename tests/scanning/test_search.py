@@ -6,8 +6,9 @@ import pytest
 from benchmarks.exhaustive import InThisProcess
 from benchmarks.footage import footage
 from lineage_audit import scan
+from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.runtime import session
-from lineage_audit.scanning import matching
+from lineage_audit.scanning import rounds
 from lineage_audit.scanning.search import coding, neighbours, shards
 from lineage_audit.scanning.search.lists import Lists
 from lineage_audit.scanning.search.rows import Moments
@@ -28,10 +29,15 @@ def crowd(rng, count, spread, scenes=20):
     return keys, unit(keys[sources] + 0.3 * spread * unit(rng.normal(size=(300, 98)))), sources
 
 
+LOOKUP = DETECTORS["temporal"].lookups["moments"]
+
+
 def shelf_of(keys):
     rows = np.arange(len(keys), dtype=np.int32)
     moments = Moments(rows, rows * 0, rows.astype(np.float32), np.arange(len(keys) + 1, dtype=np.int32))
-    return shards.shelf_of(shards.Name("temporal", "moments"), moments, (keys * 32000).astype(np.int16))
+    return shards.shelf_of(
+        shards.Name("temporal", "moments"), LOOKUP, moments, (keys * 32000).astype(np.int16)
+    )
 
 
 @pytest.mark.parametrize("count", [1, 7, 1500])
@@ -48,7 +54,7 @@ def test_few_keys_are_all_compared(count):
 def test_a_copy_is_found_among_many_keys_however_alike_and_also_once_they_are_stored(count, spread):
     keys, queries, sources = crowd(np.random.default_rng(0), count, spread)
     shelf = shelf_of(keys)
-    stored = coding.decode(encoded := coding.encode(shelf), count)
+    stored = coding.decode(encoded := coding.encode(shelf), count, [DETECTORS["temporal"]])
     for found in (shelf.lists.nearest(queries, 5), stored.lists.nearest(queries @ stored.rotation, 5)):
         assert (found[1] == sources[:, None]).any(1).mean() >= 0.98
     assert len(encoded) < 50_000 + 75 * count
@@ -63,7 +69,7 @@ def test_thousands_of_equal_keys_make_no_long_list_and_hide_no_other():
 
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
-    [(matching, "ROUND_VIEWS", 2), (shards, "TRAIN_NUMBERS", 1), (neighbours, "QUERY_NUMBERS", 1)],
+    [(rounds, "ROUND_VIEWS", 2), (shards, "TRAIN_NUMBERS", 1), (neighbours, "QUERY_NUMBERS", 1)],
 )
 def test_a_scan_too_large_to_search_at_once_finds_the_same(tmp_path, monkeypatch, module, limit, value):
     train, test = small_split(tmp_path, 6, 3)

@@ -29,6 +29,7 @@ const FINDINGS = DATA.rows.map((row) => {
   };
 });
 
+const drawnAs = (link) => DATA.evidence[link.evidence]?.drawn_as ?? "frames";
 const state = { rate: DATA.rates[DATA.rate].rate };
 const passes = (link) => LEAKS.includes(link.kind) && link.p <= state.rate;
 const flaggedLink = (f) => f.links.find((link) => (link.decision ? link.decision === "confirmed" : passes(link)));

@@ -89,6 +89,7 @@ def page_data(report: Report, previews: Previews) -> dict[str, Any]:
         "rate": rates(report).index(report.false_removal_rate),
         "rates": _at_rates(report),
         "curve": _curve(report),
+        "evidence": report.settings.get("evidence", {}),
         "names": list(map(printable, names)),
         "rows": rows,
         "strips": previews.strips,

@@ -38,7 +38,7 @@ class Motion {
       moments.reduce((sum, [a, b]) => sum + a.reduce((part, value, i) => part + value * b[turned(i, turn)], 0), 0);
     const scores = TURNS.map((_, turn) => overlap(turn) * (turn ? 1 : 1.3));
     // Under another camera the best of eight turns would be mere chance.
-    this.turn = link.kind === "copy" || link.evidence === "motion.field" ? scores.indexOf(Math.max(...scores)) : 0;
+    this.turn = link.kind === "copy" || drawnAs(link) === "frames" ? scores.indexOf(Math.max(...scores)) : 0;
   }
 
   at(position) {

@@ -3,15 +3,6 @@
 const SCREEN = { width: 480, lowest: 270, highest: 400 };
 // An overlap longer than this many seconds plays faster.
 const LONGEST_PLAY = 12;
-const EVIDENCE = {
-  exact: "the same bytes or pixels",
-  frame: "matching frame hashes",
-  temporal: "frames that change together",
-  "motion.field": "the same motion in the same places",
-  "motion.rhythm": "motion at the same moments",
-  "motion.tracks": "objects on the same paths",
-  states: "the same recorded states",
-};
 
 const viewer = {
   finding: null,
@@ -33,7 +24,7 @@ const viewer = {
     if (finding !== this.finding) return;
     const link = finding.links[0];
     this.clips = clips;
-    const tracked = link.evidence === "motion.tracks" && clips.every(Boolean);
+    const tracked = drawnAs(link) === "tracks" && clips.every(Boolean);
     this.aligned = tracked ? alignTracks(clips[0].tracks, clips[1].tracks) : null;
     this.motion = clips.every(Boolean) ? new Motion(clips, link) : null;
     const turn = TURNS[this.motion?.turn ?? 0];
@@ -42,7 +33,7 @@ const viewer = {
       : `Motion: test in magenta, train in green, both in white.${turn && ` Train is ${turn} to fit.`}`;
     const present = clips.filter(Boolean);
     $("reason").hidden = $("reason-name").hidden = !clips[0];
-    const byRhythm = link.evidence === "motion.rhythm" || present.some((clip) => clip.sketch);
+    const byRhythm = drawnAs(link) === "curves" || present.some((clip) => clip.sketch);
     if (clips[0]) (byRhythm ? drawRhythms : drawMatchingFrames)(present);
     this.seek(0);
   },
@@ -52,7 +43,7 @@ const viewer = {
     const [link, ...others] = finding.links;
     const kind = kindOf(finding);
     Object.assign($("kind"), { textContent: kind, className: `tag ${kind}` });
-    const evidence = link.kind === "same-scene" ? "the same setting" : (EVIDENCE[link.evidence] ?? link.evidence);
+    const evidence = link.kind === "same-scene" ? "the same setting" : (DATA.evidence[link.evidence]?.caption ?? link.evidence);
     const standing = finding.accepted ? " · accepted" : flaggedLink(finding) ? "" : " · not flagged";
     $("strength").textContent = `${evidence} · ${strengthOf(link)}${standing}`;
     $("confirm").ariaPressed = decisions.of(finding) === "confirmed";

@@ -1,12 +1,13 @@
 """A shelf as bytes, for an index file. Each key is kept as a few bits of its step from its list's centre."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import Floats, dots
-from lineage_audit.detectors.registry import DETECTORS
+from lineage_audit.detectors.interface import Detector
 from lineage_audit.fingerprints import arrays
 from lineage_audit.scanning.search.lists import Lists, unit_rows
 from lineage_audit.scanning.search.rows import Moments
@@ -61,13 +62,13 @@ def _rotation(size: int) -> Floats:
     return np.linalg.qr(np.random.default_rng(size).standard_normal((padded, padded)))[0][:size].astype("<f4")
 
 
-def decode(stored: bytes, views: int) -> Shelf:
+def decode(stored: bytes, views: int, detectors: Sequence[Detector]) -> Shelf:
     """Of a shard of so many views. Raises `ValueError`, `LookupError` or `TypeError` if it is malformed."""
     header, held = arrays.split(stored)
     name, bits = Name(*header["name"]), header["bits"]
     moments = Moments(*(held[field] for field in Moments._fields))
     codes, centres, bounds, members = (held[field] for field in ("codes", "centres", "bounds", "members"))
-    lookup = DETECTORS[name.detector].lookups[name.lookup]
+    lookup = name.lookup_among(detectors)
     sound = (
         bits in GAPS
         and codes.dtype == np.uint8

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lineage_audit.detectors.registry import DETECTORS
+from lineage_audit.detectors.interface import Detector, Lookup
+from lineage_audit.detectors.registry import signals_of
 from lineage_audit.fingerprints.library import Library
 from lineage_audit.scanning.search import shards
 from lineage_audit.scanning.search.rows import Moments, as_floats
@@ -37,7 +38,7 @@ class Search(NamedTuple):
     """One shard of train, against a round of test views."""
 
     files: Sequence[Path]
-    detectors: Sequence[str]
+    detectors: Sequence[Detector]
     train: Sequence[str] | StoredShard
     positions: NDArray
     """Of each view of the shard, in the list of all train keys."""
@@ -46,7 +47,7 @@ class Search(NamedTuple):
 
 def search(task: Search) -> Nearest:
     nearest: Nearest = {}
-    with Library.open(task.files) as library:
+    with Library.open(task.files, signals_of(task.detectors)) as library:
         if isinstance(task.train, StoredShard):
             parts = task.train.shelves(task.detectors)
         else:
@@ -55,9 +56,9 @@ def search(task: Search) -> Nearest:
             for number, queries in enumerate(_queries(library, task.test, task.detectors)):
                 for shelf in shelves:
                     if shelf.name in queries:
-                        merge(
-                            nearest, {(shelf.name, number): _ask(shelf, queries[shelf.name], task.positions)}
-                        )
+                        lookup = shelf.name.lookup_among(task.detectors)
+                        found = _ask(shelf, lookup, queries[shelf.name], task.positions)
+                        merge(nearest, {(shelf.name, number): found})
             shelves.clear()
     return nearest
 
@@ -75,7 +76,9 @@ def merge(nearest: Nearest, more: Nearest) -> None:
 _kept: dict[tuple[str, ...], dict[Name, Table]] = {}
 
 
-def _queries(library: Library, views: Sequence[str], detectors: Sequence[str]) -> Iterable[dict[Name, Table]]:
+def _queries(
+    library: Library, views: Sequence[str], detectors: Sequence[Detector]
+) -> Iterable[dict[Name, Table]]:
     def derive() -> Iterator[dict[Name, Table]]:
         _kept.clear()
         parts = 0
@@ -85,13 +88,12 @@ def _queries(library: Library, views: Sequence[str], detectors: Sequence[str]) -
         if parts == 1:
             _kept[name] = part
 
-    name = (*views, *detectors)
+    name = (*views, *(detector.name for detector in detectors))
     return [_kept[name]] if name in _kept else derive()
 
 
-def _ask(shelf: Shelf, queries: Table, positions: NDArray) -> Found:
+def _ask(shelf: Shelf, lookup: Lookup, queries: Table, positions: NDArray) -> Found:
     moments, vectors = queries
-    lookup = DETECTORS[shelf.name.detector].lookups[shelf.name.lookup]
     neighbours = np.empty((len(vectors), lookup.neighbours), NEIGHBOUR)
     moment_of_row = np.repeat(np.arange(len(shelf.moments.views)), np.diff(shelf.moments.starts))
     for start in range(0, len(vectors), ASKED_AT_ONCE):

@@ -32,7 +32,10 @@ class Rows:
         self._parts: list[tuple[int, int, NDArray, NDArray]] = []
 
     def add(self, view: int, window: int, keys: Keys) -> None:
-        self._parts.append((view, window, keys.times, (keys.vectors * np.float32(_ONE)).astype(np.int16)))
+        vectors = (keys.vectors * np.float32(_ONE)).astype(np.int16)
+        if vectors.shape[2] % 2:  # Rows are hashed two numbers at a time.
+            vectors = np.pad(vectors, [(0, 0), (0, 0), (0, 1)])
+        self._parts.append((view, window, keys.times, vectors))
 
     def finish(self) -> tuple[Moments, NDArray[np.int16]]:
         """The vectors are for `as_floats`."""

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import Floats
-from lineage_audit.detectors.interface import WINDOW_SECONDS
-from lineage_audit.detectors.registry import DETECTORS
+from lineage_audit.detectors.interface import WINDOW_SECONDS, Detector, Lookup
 from lineage_audit.fingerprints.library import Library
 from lineage_audit.scanning.search.lists import FEW_KEYS, Lists
 from lineage_audit.scanning.search.rows import Moments, Rows, as_floats
@@ -29,6 +28,9 @@ class Name(NamedTuple):
 
     detector: str
     lookup: str
+
+    def lookup_among(self, detectors: Sequence[Detector]) -> Lookup:
+        return {detector.name: detector for detector in detectors}[self.detector].lookups[self.lookup]
 
 
 class Shelf(NamedTuple):
@@ -51,7 +53,7 @@ def cut(views: int) -> list[slice]:
 
 
 def tables(
-    library: Library, views: Sequence[str], detectors: Sequence[str], most: int, asking: bool
+    library: Library, views: Sequence[str], detectors: Sequence[Detector], most: int, asking: bool
 ) -> Iterator[dict[Name, Table]]:
     """The views' keys, or their queries if they are `asking`, in parts of about `most` numbers."""
     gathered: dict[Name, Rows] = defaultdict(Rows)
@@ -65,21 +67,23 @@ def tables(
         if numbers > most:
             yield {name: gathered.pop(name).finish() for name in list(gathered)}
             numbers = 0
-        for detector in map(DETECTORS.__getitem__, detectors):
+        for detector in detectors:
             for position, number, window in batch:
+                # An index may predate a signal.
+                if any(signal.name not in window.signals for signal in detector.signals):
+                    continue
                 for lookup, keys in (detector.queries if asking else detector.keys)(window).items():
                     gathered[Name(detector.name, lookup)].add(position, number, keys)
                     numbers += keys.vectors.size
     yield {name: gathered.pop(name).finish() for name in list(gathered)}
 
 
-def shelves(library: Library, views: Sequence[str], detectors: Sequence[str]) -> Iterator[list[Shelf]]:
+def shelves(library: Library, views: Sequence[str], detectors: Sequence[Detector]) -> Iterator[list[Shelf]]:
     for part in tables(library, views, detectors, TRAIN_NUMBERS, asking=False):
-        yield [shelf_of(name, *part.pop(name)) for name in list(part)]
+        yield [shelf_of(name, name.lookup_among(detectors), *part.pop(name)) for name in list(part)]
 
 
-def shelf_of(name: Name, moments: Moments, vectors: NDArray[np.int16]) -> Shelf:
-    lookup = DETECTORS[name.detector].lookups[name.lookup]
+def shelf_of(name: Name, lookup: Lookup, moments: Moments, vectors: NDArray[np.int16]) -> Shelf:
     members = np.arange(len(vectors)) if lookup.exhaustive else _distinct(vectors, lookup.neighbours)
     few = math.inf if lookup.exhaustive else FEW_KEYS
     return Shelf(name, moments, Lists.of(lambda rows: as_floats(vectors[rows]), members, few))

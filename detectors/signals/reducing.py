@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lineage_audit.detectors import bars
 from lineage_audit.detectors.change import gaussian_weights
 from lineage_audit.detectors.fingerprint import EDGE_SCALE, MAP_SIDE
+from lineage_audit.detectors.signals import bars
 
 FRAME_SIDE = 64
 # Mean change in grey levels that may be a cut, after which the bars may differ.

@@ -1,13 +1,15 @@
 """Works out, from what the user named, which datasets a scan has and which of them are held out."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from lineage_audit.datasets import Dataset, DatasetSource, ReadOptions, declared_splits, open_dataset
 from lineage_audit.datasets.names import VIDEO_SUFFIXES
 from lineage_audit.datasets.opening import SPLIT_MARK
+from lineage_audit.detectors.interface import Signal
+from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints.catalogue import Catalogue, fingerprint
 from lineage_audit.fingerprints.index_file import IndexFile, is_index
@@ -56,11 +58,17 @@ def protected(sides: Iterable[Dataset | IndexFile], named: Any, options: ReadOpt
     return roots
 
 
-def catalogue_of(side: Dataset | IndexFile, split: str, session: Session, film: bool = False) -> Catalogue:
+def catalogue_of(
+    side: Dataset | IndexFile,
+    split: str,
+    session: Session,
+    signals: Sequence[Signal] = SIGNALS,
+    film: bool = False,
+) -> Catalogue:
     """`film` keeps frames for the page."""
-    return (
-        side.read(split, session) if isinstance(side, IndexFile) else fingerprint(side, split, session, film)
-    )
+    if isinstance(side, IndexFile):
+        return side.read(split, session)
+    return fingerprint(side, split, session, signals, film)
 
 
 def _is_path(source: Any) -> bool:

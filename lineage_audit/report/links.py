@@ -1,0 +1,98 @@
+"""Turns weighed matches into findings, with one link for each train clip that a test clip matches."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from lineage_audit.calibration.model import Calibration
+from lineage_audit.calibration.ruling import Weighed, rule, weigh
+from lineage_audit.detectors.interface import LEAKS, Span
+from lineage_audit.detectors.registry import group_of
+from lineage_audit.fingerprints.catalogue import Entry
+from lineage_audit.report.findings import Finding, Link
+from lineage_audit.scanning.evidence import Comparison
+
+# Beyond this, identical train clips are listed once for the whole report, not under every finding.
+IDENTICAL_LISTED = 100
+
+
+def judge(
+    comparisons: Sequence[Comparison], calibration: Calibration, rate: float
+) -> tuple[list[Finding], dict[str, Any]]:
+    """The findings, and a record of what their rate rests on."""
+    ruling = rule(comparisons, calibration, rate)
+    findings = []
+    for comparison in comparisons:
+        for clip in comparison.clips:
+            links = links_by_chance(clip, comparison, ruling.scales)
+            judged = [replace(link, p_value=ruling.p_value(link.p_value)) for link in links]
+            findings.append(Finding.of(clip, comparison.test.split, judged, rate))
+    scales = {name: round(scale, 4) for name, scale in ruling.scales.items()}
+    return findings, {"rests_on": ruling.rests_on, "scales": scales}
+
+
+def links_by_chance(clip: str, comparison: Comparison, scales: Mapping[str, float]) -> list[Link]:
+    """One link for each train clip and kind of claim, strongest first, with its chance as its p-value."""
+    groups: dict[tuple[str, str], list[Weighed]] = {}
+    for item in sorted(weigh(clip, comparison, scales), key=_order):
+        relationship = item.match.relationship
+        groups.setdefault((item.match.train, "leak" if relationship in LEAKS else relationship), []).append(
+            item
+        )
+    links: dict[tuple[str, str, str], Link] = {}
+    for (key, claim), items in groups.items():
+        for link in _to_each(key, items, comparison):
+            if (link.train_split, link.train) != (comparison.test.split, clip):
+                links.setdefault((link.train_split, link.train, claim), link)
+    return list(links.values())
+
+
+def _order(item: Weighed) -> tuple:
+    match = item.match
+    return item.chance, match.relationship != "exact", -match.strength * (not item.chance), -item.lead
+
+
+def _to_each(key: str, items: list[Weighed], comparison: Comparison) -> Iterator[Link]:
+    """`items` are about one train view, strongest first."""
+    best = items[0]
+    # A detector that saw only a corner of the match does not get to describe it.
+    least = 0.3 * _length(best.match.test_span)
+    able = [item for item in items if _length(item.match.test_span) >= least]
+    told = max(able, key=lambda item: comparison.detectors[item.evidence.detector].priority)
+    detector, match = told.evidence.detector, told.match
+    pieces = [item.match for item in items if item.evidence.detector == detector]
+    pieces = [piece for piece in pieces if piece.agreement >= 0.7 * match.agreement]
+    link = Link(
+        "",
+        "",
+        match.relationship,
+        group_of(detector),
+        detector,
+        best.chance,
+        round(match.agreement, 3),
+        _union([piece.test_span for piece in pieces] or [match.test_span]),
+        _union([piece.train_span for piece in pieces] or [match.train_span]),
+        verified=best.chance == 0,
+        camera=told.evidence.camera,
+    )
+    for split, entry in _listed(comparison.sources[key]):
+        yield replace(link, train=entry.clip, train_split=split, train_camera=entry.camera)
+
+
+def _listed(sources: list[tuple[str, Entry]]) -> Iterator[tuple[str, Entry]]:
+    """A small group in a split is listed whole. Of a large one, two: one may be the test clip itself."""
+    start = 0
+    while start < len(sources):
+        split = sources[start][0]
+        stop = bisect_left(sources, True, start, key=lambda source: source[0] != split)
+        yield from sources[start : stop if stop - start <= IDENTICAL_LISTED else start + 2]
+        start = stop
+
+
+def _length(span: Span) -> float:
+    return span[1] - span[0]
+
+
+def _union(spans: list[Span]) -> Span:
+    return round(min(span[0] for span in spans), 3), round(max(span[1] for span in spans), 3)
