@@ -12,7 +12,7 @@ from lineage_audit.simulate.encoding import encode
 from lineage_audit.simulate.events import Event
 from lineage_audit.simulate.lineage import WORLDS, Planned, Settings, plan
 from lineage_audit.simulate.looks import KINDS, PLAIN, Look, draw_look, kinds_for
-from lineage_audit.simulate.records import TrueStates, read_states
+from lineage_audit.simulate.records import Lineage, TrueStates, read_lineage, read_states
 from lineage_audit.simulate.rendering import Sensed, render, sense
 from lineage_audit.simulate.splits import find_backgrounds, write_split
 from lineage_audit.simulate.worlds import NEARBY, Balls, Billiards, Collision, NearbyRule, World
@@ -28,6 +28,7 @@ __all__ = [
     "Collision",
     "Corridor",
     "Event",
+    "Lineage",
     "Look",
     "NearbyRule",
     "Planned",
@@ -40,6 +41,7 @@ __all__ = [
     "find_backgrounds",
     "kinds_for",
     "plan",
+    "read_lineage",
     "read_states",
     "render",
     "sense",

@@ -1,20 +1,23 @@
 """The files that say what a simulated split holds: truth.csv, lineage.json and states.npz."""
 
 import csv
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, Final, Literal
 from zipfile import BadZipFile
 
+import msgspec
 import numpy as np
 
 from lineage_audit.errors import AuditError
 from lineage_audit.simulate.events import Event
 from lineage_audit.simulate.lineage import Planned, Settings
+from lineage_audit.simulate.looks import Look
 from lineage_audit.version import __version__
 
-SCHEMA = 1
+SCHEMA: Final = 1
+LINEAGE = "lineage.json"
 STATES = "states.npz"
 _EVENT_ARRAYS = ("positions", "velocities", "radii", "masses", "actions", "screen")
 
@@ -28,6 +31,29 @@ class TrueStates:
     """(frame, object, xy) pixels, y down; the centre of the top left pixel is (0, 0)."""
     radii: np.ndarray
     """(frame, object) pixels."""
+
+
+class RecordedClip(msgspec.Struct, frozen=True):
+    clip: str
+    """train/NAME or test/NAME."""
+    family: str
+    relationship: str | None
+    source: str | None
+    """For a nearby clip, its neighbour."""
+    look_kind: str
+    look: Look
+    sensors: str | None
+
+
+class Lineage(msgspec.Struct, frozen=True):
+    """What lineage.json holds."""
+
+    schema: Literal[1]
+    version: str
+    part: str
+    settings: Settings
+    world: dict[str, Any]
+    clips: list[RecordedClip]
 
 
 def sensor_file(clip: Planned) -> str | None:
@@ -48,26 +74,34 @@ def write_truth(folder: Path, clips: Sequence[Planned]) -> None:
 
 
 def write_lineage(folder: Path, clips: Sequence[Planned], settings: Settings, part: str) -> None:
-    record = {
-        "schema": SCHEMA,
-        "version": __version__,
-        "part": part,
-        "settings": asdict(settings),
-        "world": asdict(settings.make_world()),  # type: ignore[call-overload]
-        "clips": [
-            {
-                "clip": clip.id,
-                "family": clip.family,
-                "relationship": clip.relationship,
-                "source": clip.source and f"train/{clip.source}",
-                "look_kind": clip.look_kind,
-                "look": asdict(clip.look),
-                "sensors": sensor_file(clip),
-            }
-            for clip in clips
-        ],
-    }
-    (folder / "lineage.json").write_text(json.dumps(record, default=str) + "\n", encoding="utf-8")
+    recorded = [
+        RecordedClip(
+            clip.id,
+            clip.family,
+            clip.relationship,
+            clip.source and f"train/{clip.source}",
+            clip.look_kind,
+            clip.look,
+            sensor_file(clip),
+        )
+        for clip in clips
+    ]
+    world = asdict(settings.make_world())  # type: ignore[call-overload]
+    record = Lineage(SCHEMA, __version__, part, settings, world, recorded)
+    (folder / LINEAGE).write_bytes(msgspec.json.encode(record, enc_hook=_plain) + b"\n")
+
+
+def _plain(value: np.generic | Path) -> Any:
+    return value.item() if isinstance(value, np.generic) else str(value)
+
+
+def read_lineage(split: Path) -> Lineage:
+    """The settings of a simulated split, and each clip's family and look."""
+    path = Path(split, LINEAGE)
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Lineage, dec_hook=lambda kind, text: kind(text))
+    except (OSError, msgspec.DecodeError, RecursionError) as error:
+        raise AuditError(f"{path}: not the lineage record of a simulated split ({error})") from error
 
 
 def write_states(folder: Path, clips: Sequence[Planned], size: int) -> None:

@@ -10,6 +10,7 @@ from PIL import Image
 from lineage_audit.cli import main
 from lineage_audit.errors import AuditError
 from lineage_audit.simulate import WORLDS, Settings, plan, read_states, write_split
+from lineage_audit.simulate.records import read_lineage, write_lineage
 
 TINY = {"train": 4, "exact": 1, "rerenders": 1, "nearby": 2, "independent": 2, "size": 32, "frames": 8}
 
@@ -80,11 +81,25 @@ def test_a_3d_family_has_colour_depth_segmentation_and_points(tmp_path):
         assert sensed["points"].shape == (np.count_nonzero(sensed["segmentation"]), 3)
 
 
+def test_a_lineage_record_is_read_back_as_it_was_planned(tmp_path):
+    settings = Settings(train=2, exact=1, rerenders=1, nearby=1, independent=1)
+    write_lineage(tmp_path, planned := plan(settings), settings, "evaluation")
+    record = read_lineage(tmp_path)
+    assert record.settings == settings
+    assert [(clip.clip, clip.look) for clip in record.clips] == [(clip.id, clip.look) for clip in planned]
+
+    file = tmp_path / "lineage.json"
+    file.write_text(file.read_text().replace('"crf":18', '"crf":"high"'))
+    with pytest.raises(AuditError, match=r"lineage.json: .* at `\$.clips.*look.crf`"):
+        read_lineage(tmp_path)
+
+
 def test_a_users_pictures_become_backgrounds(tmp_path):
     (tmp_path / "photos").mkdir()
     Image.new("RGB", (50, 20), (10, 200, 10)).save(tmp_path / "photos/lawn.JPG")
     simulate(tmp_path / "out", "--kinds", "background", "--backgrounds", tmp_path / "photos")
     [name] = [row["test"] for row in truth(tmp_path / "out") if row["kind"] == "background"]
+    assert read_lineage(tmp_path / "out").settings.backgrounds == (tmp_path / "photos/lawn.JPG",)
     with av.open(tmp_path / "out/test" / name) as file:
         frame = next(file.decode(video=0)).to_ndarray(format="rgb24")
     np.testing.assert_allclose(np.median(frame, axis=(0, 1)), (10, 200, 10), atol=6)
