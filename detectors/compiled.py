@@ -4,8 +4,6 @@ A compiled function checks no index. It is compiled on its first call, and kept 
 """
 
 import hashlib
-import importlib
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -23,20 +21,6 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-
-
-def _load_without_blas() -> None:
-    """numba imports scipy's BLAS just to learn whether it is there, which is a third of its loading time."""
-    if (blas := "scipy.linalg.cython_blas") not in sys.modules:
-        sys.modules[blas] = None  # type: ignore[assignment]
-        try:
-            with suppress(ModuleNotFoundError):
-                importlib.import_module("numba.np.arraymath")
-        finally:
-            del sys.modules[blas]
-
-
-_load_without_blas()
 
 
 def compiled(function: Function) -> Function:

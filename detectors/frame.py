@@ -1,7 +1,6 @@
 """Compares perceptual hashes of single frames. The only detector that can match a still clip."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -39,21 +38,14 @@ class Hashes(NamedTuple):
 
 @remembered
 def _hashes(fingerprint: Fingerprint) -> Hashes:
+    import imagehash
+    from PIL import Image
+
     samples = spread(fingerprint, per_second=1, least=3)
     samples = samples[np.ptp(flat(fingerprint.grey[samples]), axis=1) >= BLANK]
-    # This is imagehash's dHash, for all the frames at once: in a tenth of the time.
-    narrow = np.rint(fingerprint.grey[samples] @ _shrinking(HASH_SIDE + 1).T).clip(0, 255)
-    small = np.rint(_shrinking(HASH_SIDE) @ narrow).clip(0, 255)
-    rises = (small[..., 1:] > small[..., :-1]).reshape(-1, HASH_SIDE**2)
+    hashes = [imagehash.dhash(Image.fromarray(grey), HASH_SIDE).hash for grey in fingerprint.grey[samples]]
+    rises = np.reshape(hashes, (-1, HASH_SIDE**2))
     return Hashes(samples, np.where(rises, np.float32(1 / HASH_SIDE), np.float32(-1 / HASH_SIDE)))
-
-
-@cache
-def _shrinking(size: int) -> Floats:
-    """(size, 16) Lanczos weights."""
-    apart = (np.arange(MAP_SIDE) + 0.5) * size / MAP_SIDE - (np.arange(size)[:, None] + 0.5)
-    weights = np.sinc(apart) * np.sinc(apart / 3) * (np.abs(apart) < 3)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 class FrameHashes(Detector):

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
 from lineage_audit.detectors.tracks.tracking.colours import channels, distance, median
 from lineage_audit.detectors.tracks.tracking.masks import filled
 from lineage_audit.detectors.tracks.tracking.painting import paint_out
@@ -91,12 +90,12 @@ def estimate_background(frames: np.ndarray, change: Change) -> Background:
 
     picture = median(stack, samples).reshape(changed.shape)
     places = np.flatnonzero(change.changed)
-    history = _history(stack, samples, places)
+    history = stack[samples].take(places, axis=1)
     bins = bins_of(history)
     odds = object_odds(bins, picture, changed, swept)
 
     unusual = distance(history, picture.take(places)) > int(noise)
-    best = _cheapest(odds, bins, unusual, places, changed.shape)
+    best = _cheapest(odds.take(bins) + np.float32(USUAL_COLOUR) * unusual, places, changed.shape)
     alike = distance(history, history[best, np.arange(len(best))]) < math.ceil(noise)
     picture.put(places, _masked_mean(history, alike))
 
@@ -113,15 +112,6 @@ def evenly(frames: int, count: int) -> np.ndarray:
     return np.array([round(at * (frames - 1) / (count - 1)) for at in range(count)])
 
 
-@compiled
-def _history(stack: np.ndarray, samples: np.ndarray, places: np.ndarray) -> np.ndarray:
-    history = np.empty((len(samples), len(places)), np.uint32)
-    for row, sample in enumerate(samples):
-        for index, at in enumerate(places):
-            history[row, index] = stack[sample, np.uint64(at)]
-    return history
-
-
 def _quantile(values: np.ndarray, share: float) -> float:
     return float(np.sort(values, axis=None, kind="stable")[int(share * values.size)])
 
@@ -130,51 +120,17 @@ def _square(side: int) -> np.ndarray:
     return np.ones((side, side), np.uint8)
 
 
-@compiled
-def _cheapest(
-    odds: np.ndarray, bins: np.ndarray, unusual: np.ndarray, places: np.ndarray, shape: tuple[int, int]
-) -> np.ndarray:
-    """For each changed pixel, the sample in which it and the 5×5 around it look least like an object."""
-    height, width = shape[0], shape[1] + 4
-    # Each place in a picture with a margin of two, less the reach of the square up and to the left.
-    corners = np.empty(len(places), np.uint32)
-    for index, at in enumerate(places):
-        corners[index] = at + 4 * (at // shape[1])
-    padded, down = np.zeros((height + 4) * width, np.float32), np.empty(height * width, np.float32)
-    costs, around = padded[2 * width + 2 :], np.empty(len(down) - 4, np.float32)
-    best, least = np.zeros(len(places), np.int64), np.full(len(places), np.inf, np.float32)
-    for sample in range(len(bins)):
-        for index, at in enumerate(corners):
-            costs[at] = odds[bins[sample, index]] + np.float32(USUAL_COLOUR) * unusual[sample, index]
-        _sum_fives(padded, width, down)
-        _sum_fives(down, 1, around)
-        for index, at in enumerate(corners):
-            cost = costs[at] + np.float32(2 / 25) * around[at]
-            best[index] = sample if cost < least[index] else best[index]
-            least[index] = min(cost, least[index])
-    return best
+def _cheapest(costs: np.ndarray, places: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """From (sample, place) costs: the sample in which each place, and the 5×5 around it, cost least."""
+    picture = np.zeros(shape, np.float32)
+    for row in costs:
+        picture.ravel()[places] = row
+        row += 2 * cv2.blur(picture, (5, 5), borderType=cv2.BORDER_CONSTANT).take(places)
+    return costs.argmin(axis=0)
 
 
-@compiled
-def _sum_fives(values: np.ndarray, step: int, sums: np.ndarray) -> None:
-    a, b, c, d = values[step:], values[2 * step :], values[3 * step :], values[4 * step :]
-    for at in range(len(sums)):
-        sums[at] = values[at] + a[at] + b[at] + c[at] + d[at]
-
-
-@compiled
 def _masked_mean(history: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Down (sample, pixel) colours."""
-    pixels = history.shape[1]
-    # Y and Cb are summed in one number, and Cr and the count in another.
-    outer, inner = np.zeros(pixels, np.uint32), np.zeros(pixels, np.uint32)
-    for sample in range(len(history)):
-        for at in range(pixels):
-            outer[at] += (history[sample, at] & 0xFF00FF) * mask[sample, at]
-            inner[at] += (history[sample, at] >> 8 & 255 | 0x10000) * mask[sample, at]
-    for at in range(pixels):
-        share, half = np.float32(1) / np.float32(inner[at] >> 16), np.float32(0.5)
-        luma = np.int32(np.float32(outer[at] & 0xFFFF) * share + half)
-        cr = np.int32(np.float32(inner[at] & 0xFFFF) * share + half)
-        outer[at] = luma | cr << 8 | np.int32(np.float32(outer[at] >> 16) * share + half) << 16
-    return outer
+    sums = channels(history * mask).sum(axis=0, dtype=np.uint16)
+    means = sums / mask.sum(axis=0, dtype=np.float32)[:, None]
+    return means.round().astype(np.uint8).view(np.uint32)[:, 0]

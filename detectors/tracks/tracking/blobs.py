@@ -23,8 +23,9 @@ _COLOUR_PROBES = np.concatenate([0.7 * _TURNS, 0.4 * _TURNS[::2] * np.exp(0.4j)]
 
 
 BORDER = 2
-# Of a pixel and each of its two neighbours, in 16ths, when the contrast is smoothed along an axis.
-_MIDDLE, _BESIDE = 10, 3
+# Smooths the contrast along an axis.
+_SMOOTH = np.array([3, 10, 3], np.float32) / 16
+_MARGINS = ((0, 0), (BORDER, BORDER), (BORDER, BORDER))
 
 BLOB = np.dtype([("frame", "i8"), ("centre", "c16"), ("radius", "f8"), ("colour", "f8", 3)])
 """The centre is x + iy. Lengths are in pixels."""
@@ -43,42 +44,11 @@ class Foreground(NamedTuple):
 
 def foreground(contrast: np.ndarray, background: Background) -> Foreground:
     level = np.clip(np.float32(SHARE_OF_SPREAD) * background.spread, background.noise, 254).astype(np.uint8)
-    mask = _above(contrast, np.where(background.reached, level, np.uint8(255)))
+    smooth = np.array([cv2.sepFilter2D(frame, -1, _SMOOTH, _SMOOTH) for frame in contrast])
+    mask = np.pad(smooth > np.where(background.reached, level, np.uint8(255)), _MARGINS).view(np.uint8)
     places = masks.filled(mask)
     depth = masks.depths(places, mask.size, mask.shape[2])
-    return Foreground(mask, places, depth, _contrasts(contrast, places))
-
-
-@compiled
-def _above(contrast: np.ndarray, level: np.ndarray) -> np.ndarray:
-    """Where the smoothed contrast is above the level."""
-    frames, height, width = contrast.shape
-    mask = np.zeros((frames, height + 2 * BORDER, width + 2 * BORDER), np.uint8)
-    left = np.empty(width + 2, np.uint16)
-    here, right = left[1:], left[2:]
-    for frame in range(frames):
-        for y in range(height):
-            up, row = contrast[frame, abs(y - 1)], contrast[frame, y]
-            down = contrast[frame, y + 1 if y + 1 < height else y - 1]
-            for x in range(width):
-                here[x] = _MIDDLE * row[x] + _BESIDE * (up[x] + down[x])
-            left[0], here[width] = here[1], here[width - 2]
-            out, limit = mask[frame, y + BORDER, BORDER:], level[y]
-            for x in range(width):
-                out[x] = np.uint16(_MIDDLE * here[x] + _BESIDE * (left[x] + right[x]) + 128) >> 8 > limit[x]
-    return mask
-
-
-@compiled
-def _contrasts(contrast: np.ndarray, places: np.ndarray) -> np.ndarray:
-    height, width = contrast.shape[1] + 2 * BORDER, contrast.shape[2] + 2 * BORDER
-    values, start, row = np.empty(len(places), np.uint8), -width, contrast[0, 0]
-    for index, at in enumerate(places):
-        if at >= start + width:
-            frame, y = divmod(at // width, height)
-            start, row = at - at % width, contrast[frame, y - BORDER]
-        values[index] = row[at - start - BORDER]
-    return values
+    return Foreground(mask, places, depth, np.pad(contrast, _MARGINS).take(places))
 
 
 def roundness(found: Foreground) -> float:

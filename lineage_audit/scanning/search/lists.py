@@ -1,7 +1,7 @@
 """Finds the vectors with the highest inner products, by asking only the lists whose centres are nearest.
 
-Each list is multiplied at once with all the queries that ask it. That is ten times as fast as faiss's own
-inverted files, which take one query at a time.
+Each list is multiplied at once with all the queries that ask it, where faiss's own inverted files take one
+query at a time. `benchmarks/libraries.py` times the two.
 """
 
 from collections.abc import Callable
@@ -98,14 +98,13 @@ def _grouped(homes: NDArray, count: int) -> tuple[NDArray, NDArray]:
 
 def _centres(read: Read, members: NDArray, count: int) -> Floats:
     """Unit vectors, by a few rounds of k-means on a sample."""
+    import faiss
+
     size = min(len(members), SAMPLES_A_CENTRE * count)
     sample = read(np.random.default_rng(0).choice(members, size, replace=False))
-    centres = sample[:count]
-    for _ in range(ROUNDS):
-        homes = _of_centres(unit_rows(centres)).nearest(sample, 1, PLACING_PROBES)[1][:, 0]
-        order, bounds = _grouped(homes, len(centres))
-        centres = np.array([part.sum(axis=0) for part in np.split(sample[order], np.unique(bounds)[1:-1])])
-    return unit_rows(centres)
+    means = faiss.Kmeans(sample.shape[1], count, niter=ROUNDS, spherical=True, min_points_per_centroid=1)
+    means.train(sample)
+    return np.asarray(means.centroids)
 
 
 def unit_rows(rows: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The compiled loops, against the libraries that do the same more slowly."""
+"""The steps of the tracker, against other libraries that do the same."""
 
 import cv2
 import numpy as np
