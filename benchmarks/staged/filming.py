@@ -15,7 +15,7 @@ ROUND = {"round15": 15, "round60": 60}
 
 def film(take: Take, changes: list[str], rng: np.random.Generator) -> tuple[np.ndarray, int]:
     """(frames, side, side, RGB), and their rate. With no changes, every take has one look and one camera."""
-    model = _painted(take, rng if "repainted" in changes else np.random.default_rng(0))
+    model = painted(take, rng if "repainted" in changes else np.random.default_rng(0))
     data, camera = mujoco.MjData(model), mujoco.MjvCamera()
     camera.lookat, camera.distance, camera.elevation = (0, 0, 0.12), take.distance, -30
     side, poses, rate = rng.choice([-1, 1]), take.poses, take.rate
@@ -52,7 +52,7 @@ def _edited(frames: np.ndarray, changes: list[str], rng: np.random.Generator) ->
     return frames
 
 
-def _painted(take: Take, rng: np.random.Generator) -> mujoco.MjModel:
+def painted(take: Take, rng: np.random.Generator) -> mujoco.MjModel:
     assets = "".join(
         f'<texture name="{name}" type="{"cube" if "paint" in name else "2d"}" builtin="flat" width="128"'
         f' height="128"/><material name="{name}" texture="{name}" specular="{rng.uniform(0, 0.6):.2f}"'

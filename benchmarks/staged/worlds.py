@@ -34,6 +34,8 @@ ARM = f"""
     <body><joint type="slide" axis="0 -1 0"/>
      <geom type="box" size=".01 .005 .035" pos="0 0 -.11" material="paint2"/></body>
 </body></body></body></body>
+"""
+PROPS = f"""
 <body><freejoint/><geom type="box" size=".022 .022 .022" material="paint3"/></body>
 <geom type="cylinder" size=".085 .008" pos="{BOWL[0]} {BOWL[1]} .008" material="paint4"/>
 <geom type="box" size=".04 .03 .06" pos=".27 .05 .06" material="paint5"/>
@@ -67,21 +69,24 @@ def arm(rng: np.random.Generator) -> Take:
     wobble = gaussian_filter1d(rng.normal(size=(len(path), 3)), 0.2 * rate, axis=0)
     path[:, :3] += wobble * rng.uniform(0.03, 0.15) * path[:, 2:3]
 
+    held = path[np.arange(len(path)).clip(ends[3], ends[6])]
+    half, zero = held[:, 3] / 2, np.zeros(len(path))
+    poses = np.column_stack([joints(path), held[:, :3], np.cos(half), zero, zero, np.sin(half)])
+    return Take(ARM + PROPS, poses, rate, 1.25)
+
+
+def joints(path: np.ndarray) -> np.ndarray:
+    """(frames, 7) the arm's joint positions, from (frames, 5) its hand's place, turn and opening."""
     x, y, z, twist, opening = path.T
     yaw, out, up = np.arctan2(y, x + 0.33), np.hypot(y, x + 0.33), z + HAND - SHOULDER
     bend = np.arccos(np.minimum(np.hypot(out, up) / (2 * LINK), 1))
     lift = np.arctan2(up, out) + bend
-    joints = np.stack([yaw, lift, -2 * bend, 2 * bend - lift, twist - yaw, opening, opening], axis=1)
-    held = path[np.arange(len(path)).clip(ends[3], ends[6])]
-    half, zero = held[:, 3] / 2, np.zeros(len(path))
-    return Take(
-        ARM, np.column_stack([joints, held[:, :3], np.cos(half), zero, zero, np.sin(half)]), rate, 1.25
-    )
+    return np.stack([yaw, lift, -2 * bend, 2 * bend - lift, twist - yaw, opening, opening], axis=1)
 
 
-def solids(rng: np.random.Generator) -> Take:
+def solids(rng: np.random.Generator, rate: int = 30, gravity: float = 5, damping: float = 18) -> Take:
     """Three to five solids are thrown together, and bounce and tumble for three seconds."""
-    rate, count, bodies = 30, rng.integers(3, 6), ""
+    count, bodies = rng.integers(3, 6), ""
     angles = rng.uniform(0, 7) + np.arange(count) * 2 * np.pi / count + rng.normal(0, 0.15, count)
     places = np.column_stack([0.5 * np.cos(angles), 0.5 * np.sin(angles), rng.uniform(0.2, 0.7, count)])
     for number, place in enumerate(places):
@@ -89,11 +94,11 @@ def solids(rng: np.random.Generator) -> Take:
         bodies += (
             f'<body pos="{spaced(place)}" euler="{spaced(rng.uniform(0, 360, 3))}"><freejoint/>'
             f'<geom type="{shape}" size="{spaced(rng.uniform(0.05, 0.11, 3))}" material="paint{number}"'
-            ' priority="1" solref="-8000 -18" friction=".6 .003 .0007" condim="6"/></body>'
+            f' priority="1" solref="-8000 {-damping}" friction=".6 .003 .0007" condim="6"/></body>'
         )
     paints = "".join(f'<material name="paint{number}"/>' for number in range(count))
     model = mujoco.MjModel.from_xml_string(
-        f'<mujoco><option gravity="0 0 -5"/><asset>{paints}</asset>'
+        f'<mujoco><option gravity="0 0 {-gravity}"/><asset>{paints}</asset>'
         f'<worldbody><geom type="plane" size="9 9 1"/>{bodies}</worldbody></mujoco>'
     )
     data = mujoco.MjData(model)
