@@ -64,7 +64,7 @@ class Clip:
     """Loads the recorded states, or else the actions, as floats (step, quantity). Raises as views do."""
     actions: Callable[[], np.ndarray] | None = None
     """Loads the recorded actions in the same way. Conversion to another layout changes these least."""
-    group: str | None = None
+    group: str | None = field(default=None, kw_only=True)
     """Clips of one group must stay on one side, as the dataset's protocol or the user declares."""
 
 
