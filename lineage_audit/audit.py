@@ -20,19 +20,16 @@ from lineage_audit.fingerprints.sides import catalogue_of, open_sides, protected
 from lineage_audit.previews.gathering import gather
 from lineage_audit.report import Report, Side, Unchecked
 from lineage_audit.report.decisions import Review
+from lineage_audit.report.digests import with_digests
 from lineage_audit.report.gate import DEFAULT_GATE, Gate
 from lineage_audit.report.links import IDENTICAL_LISTED, judge
 from lineage_audit.report.model import check_rate
 from lineage_audit.report.output import write_report
 from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.runtime.session import Session, run_job
-from lineage_audit.runtime.store import key_of
 from lineage_audit.scanning.comparison import compare_sides
 from lineage_audit.scanning.evidence import Comparison
 from lineage_audit.version import __version__
-
-# Enough to tell a clip from the one that had its name before.
-DIGEST_LENGTH = 12
 
 
 def scan(
@@ -135,14 +132,10 @@ def build_report(
     detectors: Sequence[Detector],
 ) -> Report:
     findings, record = judge(comparisons, calibration, rate)
-    held_out = {comparison.test.split: comparison.test.clips() for comparison in comparisons}
-    for position, finding in enumerate(findings):
-        if finding.matches or finding.others:
-            digest = key_of(*(entry.key for entry in held_out[finding.split][finding.test]))
-            findings[position] = replace(finding, digest=digest[:DIGEST_LENGTH])
+    held_out = {comparison.test.split for comparison in comparisons}
     return Report(
         false_removal_rate=rate,
-        clips=findings,
+        clips=with_digests(findings, sides),
         unchecked=[
             Unchecked(s.split, clip, s.unchecked[clip]) for s in sides for clip in sorted(s.unchecked)
         ],

@@ -10,3 +10,8 @@ class UnreadableClipError(Exception):
 
 
 OUT_OF_MEMORY = "there is not enough memory; lower --workers, or allow the job about 1 GiB for each worker"
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """The words are the dynamic loader's, when there is no room for a library."""
+    return isinstance(error, MemoryError) or "failed to map segment" in str(error)

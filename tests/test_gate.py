@@ -1,10 +1,13 @@
+import io
 import json
 import shutil
 from dataclasses import replace
 
 import pytest
+from rich.console import Console
 
 from lineage_audit import AuditError, Gate, Report
+from lineage_audit.report import terminal
 from lineage_audit.report.decisions import Review
 from lineage_audit.report.summary import markdown
 from tests.report.making import link, report_of, run
@@ -21,7 +24,23 @@ def test_a_tolerated_share_passes_but_the_verdict_stands():
     assert [status(TWO_LEAKS, max_leaked=share) for share in (0, 0.019, 0.02)] == [1, 1, 0]
     report = replace(TWO_LEAKS, gate=Gate(0.02))
     assert (report.verdict, report.clean()) == ("contaminated", TWO_LEAKS.clean())
-    assert "The gate (up to 2% leaked, up to 0% unchecked) passes." in markdown(report)
+    assert "in train. The gate passes, since it allows up to 2% leaked clips." in markdown(report)
+
+
+def test_no_headline_says_clean_above_a_failing_gate():
+    report = replace(report_of({"near": [link("2", 0.05)]}, independent=9), gate=Gate(fail_on=["nearby"]))
+    terminal.show(report, Console(file=(printed := io.StringIO())))
+    first = printed.getvalue().splitlines()[0]
+    assert first.startswith("FAILED") and "exit status 1: 1 of 10 clips (10.0%) leak (1 nearby)" in first
+    assert markdown(report).startswith("### Lineage audit: failed")
+    assert "near matches" not in markdown(report)
+
+
+def test_the_summary_shows_what_was_skipped_or_assumed():
+    report = report_of({}, independent=1, unchecked=[("train", f"{n}.mp4") for n in range(103)])
+    text = markdown(replace(report, notes=["data: assumed 25 frames a second <b>"]))
+    for fact in ("- `data: assumed 25 frames a second <b>`", "- train `0.mp4`: `cut off`", "and 3 more"):
+        assert fact in text
 
 
 def test_flags_that_chance_explains_pass():

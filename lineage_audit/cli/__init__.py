@@ -12,13 +12,14 @@ from typing import Any
 
 import click
 
-from lineage_audit.errors import OUT_OF_MEMORY, AuditError
+from lineage_audit.errors import OUT_OF_MEMORY, AuditError, is_out_of_memory
 from lineage_audit.text import printable
 from lineage_audit.version import __version__
 
 # Status 1 means `contaminated`, so no failure may exit with it.
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
+BUG = "this is a bug in lineage-audit; please report it with the lines above"
 
 
 class Commands(click.Group):
@@ -40,11 +41,10 @@ class Commands(click.Group):
             sys.exit(INTERRUPTED)
         except (AuditError, OSError, click.ClickException) as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
-        except MemoryError:
-            click.echo(f"Error: {OUT_OF_MEMORY}", err=True)
-        except Exception:
-            traceback.print_exc()
-            click.echo("Error: this is a bug in lineage-audit. Please report the lines above.", err=True)
+        except Exception as error:
+            if not (short := is_out_of_memory(error)):
+                traceback.print_exc()
+            click.echo(f"Error: {OUT_OF_MEMORY if short else BUG}", err=True)
         sys.exit(COULD_NOT_RUN)
 
 

@@ -25,6 +25,22 @@ class Ruling(NamedTuple):
     train: str = ""
     split: str = ""
     digest: str = ""
+    train_digest: str = ""
+    relationship: str = ""
+    """What the pair was when this was said, if that is known."""
+
+    def covers(self, finding: Finding, link: Link) -> bool:
+        """Whether the content is still what was judged. The names have been compared already."""
+        if self.digest not in ("", finding.digest) or self.train_digest not in ("", link.train_digest):
+            return False
+        # Nothing shows that the train clip is unchanged, and it is hardly the same bytes that were dismissed.
+        blind = self.word == "dismissed" and not self.train_digest and self.relationship != "exact"
+        return not (blind and link.relationship == "exact")
+
+    def reversed(self) -> "Ruling":
+        return self._replace(
+            test=self.train, train=self.test, digest=self.train_digest, train_digest=self.digest
+        )
 
 
 @dataclass(frozen=True)
@@ -53,7 +69,8 @@ class Review:
             note = f"{what} that apply: {len(used):,} of {len(set(rulings)):,}"
             if unused := next((ruling for ruling in rulings if ruling not in used), None):
                 note += (
-                    f"; the rest, such as {unused.test}, are of clips that have changed or no longer match"
+                    f"; the rest, such as {unused.test}, are of clips that have changed or no longer match, "
+                    "or dismiss an exact match without giving its train_digest"
                 )
             report = replace(report, clips=clips, notes=[*report.notes, note])
         return report
@@ -65,25 +82,21 @@ def _apply(
     """The findings with their links marked, and the rulings that found a link."""
     named = {(f.split, _key(f.test)): f for f in report.clips if f.matches or f.others}
     splits = {split for split, _ in named}
-    about: dict[tuple[str, str], list[tuple[Ruling, str]]] = defaultdict(list)
+    about: dict[tuple[str, str], list[tuple[Ruling, Ruling]]] = defaultdict(list)
     for ruling in rulings:
-        test, train = _key(ruling.test), _key(ruling.train)
         chosen = splits if either_way or not ruling.split else {ruling.split}
-        findings = [named[split, test] for split in chosen if (split, test) in named]
-        if ruling.digest and findings and all(ruling.digest != finding.digest for finding in findings):
-            continue
-        for split in chosen:
-            about[split, test].append((ruling, train))
-            if either_way and train:
-                about[split, train].append((ruling, test))
+        for end in (ruling, ruling.reversed()) if either_way and ruling.train else (ruling,):
+            for split in chosen:
+                about[split, _key(end.test)].append((ruling, end))
 
     changed, used = {}, set()
     for name in about.keys() & named.keys():
         finding = named[name]
         links = finding.links
         trains = [_key(link.train) for link in links]
-        for ruling, train in about[name]:
-            if places := [at for at, found in enumerate(trains) if train in ("", found)]:
+        for ruling, end in about[name]:
+            places = [at for at, found in enumerate(trains) if _key(end.train) in ("", found)]
+            if places := [at for at in places if end.covers(finding, links[at])]:
                 used.add(ruling)
                 for at, link in zip(places, mark([links[at] for at in places], ruling.word), strict=True):
                     links[at] = link
@@ -114,7 +127,7 @@ def _key(clip: str) -> str:
 def _ruling(row: Row, word: str) -> Ruling:
     if not row["test"]:
         raise row.error("the test clip is missing")
-    return Ruling(word, row["test"], row["train"], row["split"], row["digest"])
+    return Ruling(word, *(row[column] for column in Ruling._fields[1:]))
 
 
 def _read_decisions(path: str | Path) -> list[Ruling]:
@@ -125,7 +138,7 @@ def _read_decisions(path: str | Path) -> list[Ruling]:
         if word not in WORDS:
             raise row.error(f"the decision should be confirmed, dismissed or empty, but is '{word}'")
         ruling = _ruling(row, WORDS[word])
-        if rulings.setdefault(ruling[1:], ruling) != ruling:
+        if rulings.setdefault(ruling[1:-1], ruling).word != ruling.word:
             raise row.error(f"{ruling.test} is both confirmed and dismissed")
     # A word on one pair overrides a word on the whole clip.
     return sorted(rulings.values(), key=lambda ruling: bool(ruling.train))
@@ -148,5 +161,8 @@ def _read_accepted(path: str | Path) -> list[Ruling]:
 
 def _known_findings(report: Report) -> Iterable[Ruling]:
     for finding in filter(report.gate.counts, report.clips):
-        for train in [link.train for link in finding.matches] or [finding.train or ""]:
-            yield Ruling("accepted", finding.test, train, finding.split, finding.digest)
+        shown = finding.matches or [link for link in finding.others if link.train == finding.train]
+        for link in shown:
+            yield Ruling(
+                "accepted", finding.test, link.train, finding.split, finding.digest, link.train_digest
+            )

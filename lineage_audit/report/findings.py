@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Literal
 
 from lineage_audit.detectors.interface import LEAKS, Relationship, Span
 
@@ -39,16 +39,13 @@ class Link:
     """A reviewer's word on the pair, which overrides the p-value."""
     accepted: bool = False
     """A known finding: still flagged, but it does not fail the gate."""
+    train_digest: str = ""
+    """Of the train clip's content, so that a decision lapses when that changes."""
 
     def is_flagged(self, rate: float) -> bool:
         if self.decision:
             return self.decision == "confirmed"
         return self.relationship in LEAKS and self.p_value <= rate
-
-    @staticmethod
-    def from_json(data: dict[str, Any]) -> "Link":
-        spans: dict[str, Any] = {name: tuple(data[name]) for name in ("test_span", "train_span")}
-        return Link(**{name: data[name] for name in Link.__slots__ if name in data} | spans)
 
 
 @dataclass(frozen=True, slots=True)

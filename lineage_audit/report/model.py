@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from lineage_audit import stored
 from lineage_audit.errors import AuditError
 from lineage_audit.report.families import Member, families, one_of_each
-from lineage_audit.report.findings import Finding, Link, Unchecked
+from lineage_audit.report.findings import Finding, Unchecked
 from lineage_audit.report.gate import DEFAULT_GATE, Gate, exceeds_chance
 
 SCHEMA = 1
@@ -159,27 +160,7 @@ class Report:
     def load(path: str | Path) -> "Report":
         """From a `report.json`, or the folder that holds one."""
         path = Path(path) / "report.json" if Path(path).is_dir() else Path(path)
-        try:
-            data = json.loads(path.read_bytes())
-            if data["schema"] != SCHEMA:
-                raise AuditError(f"{path}: report schema {data['schema']} needs a newer lineage-audit")
-            return Report(
-                data["false_removal_rate"],
-                [_finding(clip) for clip in data["clips"]],
-                [Unchecked(**_known(Unchecked, item)) for item in data["unchecked"]],
-                [Side(**_known(Side, side)) for side in data["datasets"]],
-                data["notes"],
-                data["settings"],
-                data["calibration"],
-                data["versions"],
-                Gate(**_known(Gate, data.get("gate", {}))),
-            )
-        except OSError as error:
-            raise AuditError(f"{path}: {error.strerror}") from error
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise AuditError(
-                f"{path}: not the report.json of a scan ({type(error).__name__}: {error})"
-            ) from error
+        return stored.load(path, Report, "the report.json of a scan", SCHEMA)
 
 
 def check_rate(rate: float) -> None:
@@ -197,16 +178,5 @@ def _by_line(value: Any) -> str:
     return encode(value)
 
 
-def _known(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
-    """Later versions may add fields without changing the schema."""
-    return {name: data[name] for name in kind.__slots__ if name in data}
-
-
 def _fields(record: Any) -> dict[str, Any]:
     return {name: getattr(record, name) for name in record.__slots__}
-
-
-def _finding(data: dict[str, Any]) -> Finding:
-    spans: dict[str, Any] = {name: data[name] and tuple(data[name]) for name in ("test_span", "train_span")}
-    links: dict[str, Any] = {name: tuple(map(Link.from_json, data[name])) for name in ("matches", "others")}
-    return Finding(**_known(Finding, data) | spans | links)

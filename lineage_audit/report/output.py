@@ -16,6 +16,7 @@ from lineage_audit.text import spreadsheet_cell
 MATCH_COLUMNS = (
     *("test", "train", "relationship", "detector", "p_value", "verified"),
     *("test_start", "test_end", "train_start", "train_end", "split", "train_split", "decision", "digest"),
+    "train_digest",
 )
 
 
@@ -64,4 +65,12 @@ def _matches(report: Report) -> Iterator[tuple]:
         for link in finding.matches:
             evidence = (link.relationship, link.detector, link.p_value, str(link.verified).lower())
             places = (*link.test_span, *link.train_span, finding.split, link.train_split)
-            yield finding.test, link.train, *evidence, *places, link.decision, finding.digest
+            yield (
+                finding.test,
+                link.train,
+                *evidence,
+                *places,
+                link.decision,
+                finding.digest,
+                link.train_digest,
+            )

@@ -8,6 +8,9 @@ from lineage_audit.report import wording
 from lineage_audit.report.model import Report
 from lineage_audit.text import printable
 
+# A comment on a pull request holds 65,536 characters, and a line is seldom over 200.
+LISTED = 100
+
 
 def markdown(report: Report) -> str:
     flagged, unchecked = len(report.flagged), Counter(item.split for item in report.unchecked)
@@ -20,29 +23,36 @@ def markdown(report: Report) -> str:
     decided = Counter(finding.decision for finding in report.clips if finding.decision)
     review = " and ".join(f"{word} {count:,}" for word, count in sorted(decided.items()))
     versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
+    gaps = [f"{item.split} {_code(item.clip)}: {_code(item.reason)}" for item in report.unchecked]
     parts = [
-        f"### Lineage audit: {report.verdict}",
-        f"{wording.headline(report, report.verdict, flagged)} "
-        f"{wording.chance_sentence(report.false_removal_rate, len(report.clips), flagged)}",
-        # The reasons name clips, which a public summary need not.
-        wording.gate_sentence(report).partition(":")[0].rstrip(".") + ".",
+        f"### Lineage audit: {wording.label(report)}",
+        f"{wording.headline(report, report.verdict, flagged)} {wording.gate_sentence(report, names=False)}",
+        wording.chance_sentence(report.false_removal_rate, len(report.clips), flagged),
         review and f"Of the findings, a reviewer {review}.",
         _table(("Split", "Dataset", "Clips", "Unchecked", "Digest"), sides),
         _table(("Relationship", "Clips", "Meaning"), kinds),
+        _section("Not checked, or only in part", gaps),
+        _section("Skipped or assumed", list(map(_code, report.notes))),
         f"Detectors: {', '.join(report.settings['detectors'])}. Versions: {versions}. "
         + re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", printable(report.calibration["rests_on"])),
         "What this audit cannot see:",
         "\n".join(f"- {line}" for line in wording.BLIND_SPOTS),
     ]
-    return "\n\n".join(part for part in parts if part.strip(".")) + "\n"
+    return "\n\n".join(part.strip() for part in parts if part) + "\n"
+
+
+def _section(title: str, lines: list[str]) -> str:
+    rest = [f"and {len(lines) - LISTED:,} more in report.json"] * (len(lines) > LISTED)
+    return "\n- ".join([f"{title}:\n", *lines[:LISTED], *rest]) if lines else ""
 
 
 def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ("---",) * len(header), *rows])
+    lines = ([cell.replace("|", "\\|") for cell in row] for row in [header, ("---",) * len(header), *rows])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def _code(text: str) -> str:
     """A code span keeps a name from being read as a link or as HTML."""
-    text = printable(text).replace("|", "\\|")
+    text = printable(text)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"

@@ -11,17 +11,16 @@ from lineage_audit.report import wording
 from lineage_audit.report.model import Report
 from lineage_audit.text import printable
 
-COLOURS = {"clean": "green", "contaminated": "red", "incomplete": "yellow"}
+COLOURS = {"clean": "green", "contaminated": "red", "failed": "red", "incomplete": "yellow"}
 LISTED = 8
 MEMBERS_LISTED = 4
 
 
 def show(report: Report, console: Console) -> None:
     verdict, flagged = report.verdict, len(report.flagged)
-    headline = wording.headline(report, verdict, flagged)
-    console.print(
-        Text.assemble((verdict.upper(), f"bold {COLOURS[verdict]}"), ": ", headline), soft_wrap=True
-    )
+    label = wording.label(report)
+    headline = f"{wording.headline(report, verdict, flagged)} {wording.gate_sentence(report)}".strip()
+    console.print(Text.assemble((label.upper(), f"bold {COLOURS[label]}"), ": ", headline), soft_wrap=True)
     console.print(Text(wording.chance_sentence(report.false_removal_rate, len(report.clips), flagged) + "\n"))
     table, counts = Table.grid(padding=(0, 2)), report.counts
     table.add_column(justify="right")
@@ -43,8 +42,6 @@ def show(report: Report, console: Console) -> None:
     unchecked = [(f"{item.split} {item.clip}", item.reason) for item in report.unchecked]
     show_gaps(console, unchecked, report.notes, "report.json")
     console.print(Text(f"\n{printable(report.calibration['rests_on'])}", style="dim"))
-    if gate := wording.gate_sentence(report):
-        console.print(Text(gate, style="bold red" if report.exit_status else "bold green"), soft_wrap=True)
 
 
 def show_gaps(console: Console, unchecked: Iterable[tuple[str, str]], notes: list[str], rest: str) -> None:

@@ -1,7 +1,7 @@
 """The sentences that the terminal, the page and the summary share."""
 
 from lineage_audit.report.gate import DEFAULT_GATE
-from lineage_audit.report.model import Report, Verdict
+from lineage_audit.report.model import EXIT_STATUS, Report, Verdict
 
 MEANINGS = {
     "exact": "the same bytes or pixels as a train clip",
@@ -49,15 +49,28 @@ def chance_sentence(rate: float, clips: int, flagged: int) -> str:
     )
 
 
-def gate_sentence(report: Report) -> str:
-    """Empty unless the user has set a gate or accepted findings."""
+def label(report: Report) -> str:
+    """The verdict, unless the gate fails on leaks that the verdict does not count."""
+    stricter = report.verdict != "contaminated" and report.exit_status == EXIT_STATUS["contaminated"]
+    return "failed" if stricter else report.verdict
+
+
+def gate_sentence(report: Report, names: bool = True) -> str:
+    """Why the gate passes or fails. Empty if the verdict says it all. `names` allows an example."""
     gate, accepted = report.gate, sum(f.accepted for f in report.clips if report.gate.counts(f))
-    if gate == DEFAULT_GATE and not accepted:
+    if gate == DEFAULT_GATE and not accepted and report.exit_status == EXIT_STATUS[report.verdict]:
         return ""
-    terms = [f"up to {percent(gate.max_leaked)} leaked", f"up to {percent(gate.max_unchecked)} unchecked"]
-    terms += [f"counting {kind} clips" for kind in gate.fail_on] + [f"{accepted:,} accepted"] * bool(accepted)
-    outcome = f"fails: {'; '.join(failures)}" if (failures := report.failures) else "passes"
-    return f"The gate ({', '.join(terms)}) {outcome}."
+    if failures := report.failures:
+        reasons = failures if names else [failure.partition(";")[0] for failure in failures]
+        return f"The gate fails with exit status {report.exit_status}: {'; '.join(reasons)}."
+    allowed = [f"up to {percent(gate.max_leaked)} leaked clips"] * bool(gate.max_leaked)
+    allowed += [f"up to {percent(gate.max_unchecked)} unchecked clips"] * bool(gate.max_unchecked)
+    allowed += [count(accepted, "accepted finding")] * bool(accepted)
+    return f"The gate passes, since it allows {' and '.join(allowed)}." if allowed else "The gate passes."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def percent(share: float) -> str:

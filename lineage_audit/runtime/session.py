@@ -14,7 +14,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from lineage_audit.errors import OUT_OF_MEMORY, AuditError
+from lineage_audit.errors import OUT_OF_MEMORY, AuditError, is_out_of_memory
 from lineage_audit.files import refuse_inside
 from lineage_audit.runtime.cache import cache_folder, mend, usable_file
 from lineage_audit.runtime.store import MissingValueError, Store, explained
@@ -125,5 +125,7 @@ def run_job(
             if not (mend(file) or isinstance(error, MissingValueError)):
                 raise
         return attempt()
-    except MemoryError as error:
+    except (MemoryError, ImportError) as error:
+        if not is_out_of_memory(error):
+            raise
         raise AuditError(OUT_OF_MEMORY) from error

@@ -3,8 +3,10 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from lineage_audit import stored
 from lineage_audit.datasets import Dataset, write_keep_list
 from lineage_audit.files import write_text
 from lineage_audit.report.output import write_list, write_table
@@ -48,6 +50,12 @@ class Split:
 
     def to_json(self) -> str:
         return json.dumps({"schema": SCHEMA, **vars(self)}, indent=1) + "\n"
+
+    @staticmethod
+    def load(path: str | Path) -> "Split":
+        """From a `split.json`, or the folder that holds one."""
+        path = Path(path) / "split.json" if Path(path).is_dir() else Path(path)
+        return stored.load(path, Split, "the split.json of a split", SCHEMA)
 
     def __repr__(self) -> str:
         return f"<Split {', '.join(f'{len(clips):,} {split}' for split, clips in self.lists.items())}>"

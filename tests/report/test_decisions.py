@@ -1,10 +1,14 @@
+import csv
 import json
+import shutil
 
 import pytest
 
-from lineage_audit import AuditError, Report
+from benchmarks.footage import footage
+from lineage_audit import AuditError, Report, scan
 from lineage_audit.report.decisions import Review
-from tests.report.making import link, report_of
+from tests.report.making import lines, link, report_of
+from tests.scanning.clips import save, small_split
 
 REPORT = report_of(
     {
@@ -51,7 +55,9 @@ def test_one_confirmed_resemblance_fails_a_split(tmp_path):
     assert (report.verdict, report.flagged[0].relationship) == ("contaminated", "rerender")
 
 
-@pytest.mark.parametrize("change", [{"digest": "other"}, {"train": "9.mp4"}, {"split": "val"}])
+@pytest.mark.parametrize(
+    "change", [{"digest": "other"}, {"train_digest": "other"}, {"train": "9.mp4"}, {"split": "val"}]
+)
 def test_a_decision_does_not_pass_to_other_clips(tmp_path, change):
     row = {"test": "=a.mp4", "train": "1.mp4", "decision": "dismissed", "split": "test", "digest": "d1"}
     assert "=a.mp4" not in flags(decided(tmp_path, json.dumps([row])))
@@ -63,6 +69,32 @@ def test_a_decision_does_not_pass_to_other_clips(tmp_path, change):
 def test_within_one_dataset_a_decision_holds_from_both_ends(tmp_path):
     report = report_of({"a": [link("b", split="all")], "b": [link("a", split="all")]}, alone=True)
     assert decided(tmp_path, "test,train,decision\na,b,dismissed", report).clean() == ["a", "b"]
+
+
+def test_a_dismissal_lapses_when_the_train_clip_becomes_a_copy(tmp_path):
+    train, test = small_split(tmp_path, 2, 0)
+    save(test / "a.mp4", footage(1, frames=24), crf=30)
+    scan(train, test, out=tmp_path / "out", workers=1)
+    (row,) = csv.DictReader(lines(tmp_path / "out/matches.csv"))
+    row["decision"] = "dismissed"
+    as_in_0_2 = {name: row[name] for name in ("test", "train", "decision", "split", "digest")}
+    before = Report.load(tmp_path / "out")
+    shutil.copy(test / "a.mp4", train / "1.mp4")
+    after = scan(train, test, workers=1)
+    for each in (row, as_in_0_2):
+        assert flags(decided(tmp_path, json.dumps([each]), before)) == {}
+        assert flags(decided(tmp_path, json.dumps([each]), after)) == {"a.mp4": "1.mp4"}
+    seen = row | {"train_digest": after.flagged[0].matches[0].train_digest}
+    assert flags(decided(tmp_path, json.dumps([seen]), after)) == {}
+
+
+def test_a_stored_report_is_checked_field_by_field(tmp_path):
+    report = report_of({"\udcff": [link("1.mp4")]})
+    (path := tmp_path / "report.json").write_text(report.to_json().replace('"notes"', '"later": 1, "notes"'))
+    assert Report.load(path) == report
+    path.write_text(report.to_json().replace('"flagged": true', '"flagged": "no"'))
+    with pytest.raises(AuditError, match=r"Expected `bool`.*clips\[0\].flagged"):
+        Report.load(path)
 
 
 def test_an_export_with_no_decisions_changes_nothing(tmp_path):
