@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from benchmarks.footage import footage
-from lineage_audit import AuditError, split
+from lineage_audit import AuditError, Split, split
 from lineage_audit.splitting.assignment import assign
 from lineage_audit.splitting.grouping import HINT_CLIPS, group
 from lineage_audit.splitting.scenes import Scenes
@@ -76,6 +76,7 @@ def test_the_lists_share_no_event_and_a_scan_of_them_passes(pool, tmp_path):
     assert list(map(len, lists)) == [8, 4, 6]
     assert sum(len(parts(clips, 1)) for clips in lists) == 12
     assert Counter(clip[:6] for clip in lists[2]) == {"label0": 3, "label1": 3}
+    assert list(Split.load(out).lists.values()) == lists
     assert len({row["family"] for row in csv.DictReader(lines(out / "families.csv"))}) == 6
     assert run("scan", out, "--root", pool, "--out", tmp_path / "report").exit_code == 0
 
