@@ -22,6 +22,17 @@ OPTIONS = {
     "fold": click.option(
         "--fold", type=int, default=1, help="Which fold to take from a folder of numbered split lists."
     ),
+    "ignore": click.option(
+        "--ignore",
+        multiple=True,
+        metavar="GLOB",
+        help="Files, folders or clips to leave out, such as '*.pkl'. May be repeated.",
+    ),
+    "list_form": click.option(
+        "--list-form",
+        type=click.Choice(["first-last", "offset-count", "count"]),
+        help="What the numbers after each name in a list of frame folders mean.",
+    ),
 }
 
 

@@ -6,6 +6,7 @@ import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -20,6 +21,8 @@ from lineage_audit.errors import AuditError, UnreadableClipError
 BLOCK_BYTES = 16 * 1024**2
 # An array of numbers with a side shorter than this is a table of states, not frames.
 MIN_SIDE = 16
+# A row of fewer bytes is text or a table. This is the least of pictures in use, MNIST's 28×28.
+MIN_PICTURE_BYTES = 784
 # Neighbours along time must differ at most this share of what neighbours along the other axis do.
 CLEAR_CONTRAST = 0.7
 # How many pairs of neighbours are compared, and on how many cells a side, so that thin strokes overlap.
@@ -132,6 +135,15 @@ def find_axes(shape: tuple[int, ...], dtype: np.dtype, time_axis: int | None = N
     if dtype != np.uint8 and min(shape[axis] for axis in others[-2:]) < MIN_SIDE:
         return None
     return Axes(time, channel, others[0] if len(others) == 3 else None)
+
+
+def may_hold_frames(shape: tuple[int, ...], dtype: np.dtype) -> bool:
+    """Whether an array has room for pictures, be they raw, flattened or encoded."""
+    if dtype.kind in "SV":
+        return dtype.itemsize >= MIN_PICTURE_BYTES
+    if dtype == np.uint8 and shape and shape[-1] >= MIN_PICTURE_BYTES:
+        return True
+    return len(shape) > 2 and any(min(sides) >= MIN_SIDE for sides in pairwise(shape[1:]))
 
 
 def settle_time_axis(stored: StoredArray, axes: Axes) -> Axes | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -87,12 +87,16 @@ class Dataset:
     keep_lists: dict[str, Callable[[Set[str]], str]] = field(default_factory=dict, repr=False)
     """For each file name, what turns the ids to keep into the text that the user's loader takes."""
 
+    covered: set[str] = field(default_factory=set, repr=False)
+    """The places of the files and folders that a list or metadata accounts for, so that no walk need."""
+
     def add(self, part: Dataset) -> None:
         """Take in another part of the same dataset. The clips are left unsorted."""
         self.clips += part.clips
         self.unreadable |= part.unreadable
         self.notes += part.notes
         self.keep_lists |= part.keep_lists
+        self.covered |= part.covered
         for split, ids in part.splits.items():
             self.splits.setdefault(split, set()).update(ids)
 
@@ -103,4 +107,4 @@ class Dataset:
     def select(self, ids: Set[str], name: str) -> Dataset:
         clips = [clip for clip in self.clips if clip.id in ids]
         unreadable = {id_: cause for id_, cause in self.unreadable.items() if id_ in ids}
-        return Dataset(name, self.roots, clips, unreadable, list(self.notes), {}, self.keep_lists)
+        return replace(self, name=name, clips=clips, unreadable=unreadable, notes=list(self.notes), splits={})

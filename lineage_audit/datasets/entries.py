@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lineage_audit.datasets.decoding.decoder import Span
 from lineage_audit.datasets.layouts import CONTAINER_SUFFIXES
 from lineage_audit.datasets.names import VIDEO_SUFFIXES, suffix_of
+from lineage_audit.datasets.options import ReadOptions
 from lineage_audit.tables import JSON_START, MissingColumnsError, Row, Table, read_lines, read_table
 
 PATH_COLUMNS = (
@@ -39,6 +40,7 @@ FIELD_SEPARATOR = re.compile(r"[\s,;]+")
 CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d(?:[.,]\d+)?)")
 # No file system takes a longer path.
 MAX_LINE = 4096
+ENDLESS = 2**62
 HMDB_NAME = re.compile(r".*_test_split(\d)\.txt", re.IGNORECASE)
 HMDB_SPLITS = {"0": "unused", "1": "train", "2": "test"}
 
@@ -50,10 +52,12 @@ class Entry(NamedTuple):
     split: str | None = None
     span: Span | None = None
     frames: range | None = None
-    """Frame numbers, should the name be a folder of frames."""
+    """Frame numbers: those in a folder's file names, or a video's from 0."""
+    numbers: tuple[int, ...] = ()
+    """What stands between a line's name and its last label. The folders, or the user, say what it means."""
 
 
-def read_entries(path: Path) -> tuple[Table, list[Entry], list[str]]:
+def read_entries(path: Path, options: ReadOptions) -> tuple[Table, list[Entry], list[str]]:
     """The list, what each of its rows names, and notes for the user."""
     try:
         table = read_table(path, [PATH_COLUMNS])
@@ -64,9 +68,9 @@ def read_entries(path: Path) -> tuple[Table, list[Entry], list[str]]:
         table = read_lines(path)
         if JSON_START.match(table.text.lstrip("\ufeff")):
             raise
-        return table, *_from_lines(table)
+        return table, *_from_lines(table, options)
     table = read_lines(path)
-    return table, *_from_lines(table)
+    return table, *_from_lines(table, options)
 
 
 def _from_columns(table: Table) -> tuple[list[Entry], list[str]]:
@@ -85,12 +89,15 @@ def _from_columns(table: Table) -> tuple[list[Entry], list[str]]:
                 raise row.error(f"the clip starts at {span.start:g} s and ends at {span.end:g} s")
         if kinetics and start and end:  # Its files are already cut to the span.
             name, span = f"{name}_{int(row.number(start)):06d}_{int(row.number(end)):06d}", None
-        if first and last and row[first] and row[last]:
-            frames = range(int(row.number(first)), int(row.number(last)) + 1)
+        if (first and row[first]) or (last and row[last]):
+            stop = int(row.number(last)) + 1 if last and row[last] else ENDLESS
+            frames = range(int(row.number(first)) if first and row[first] else 0, stop)
+            if not 0 <= frames.start < frames.stop:
+                raise row.error(f"the clip starts at frame {frames.start} and ends at frame {stop - 1}")
         entries.append(Entry(row, name, row[label] or None, row[split] or None, span, frames))
     unused = [column for column in table.columns if column.startswith(("start", "begin"))]
     notes = []
-    if unused and not start:
+    if unused and not (start or first):
         notes.append(f"{unused[0]} is not used to cut videos; columns named start and end, in seconds, are")
     return entries, notes
 
@@ -103,7 +110,7 @@ def _seconds(row: Row, column: str | None, default: float) -> float:
     return row.number(column)
 
 
-def _from_lines(table: Table) -> tuple[list[Entry], list[str]]:
+def _from_lines(table: Table, options: ReadOptions) -> tuple[list[Entry], list[str]]:
     lines = [(row, *_split_line(row)) for row in table.rows]
     lines = [(row, name, fields) for row, name, fields in lines if not _is_comment(name)]
     notes = []
@@ -118,12 +125,14 @@ def _from_lines(table: Table) -> tuple[list[Entry], list[str]]:
         return [Entry(row, name, label, HMDB_SPLITS[fields[0]]) for row, name, fields in lines], notes
     entries = []
     for row, name, fields in lines:
-        # `folder first last label`, as against `folder count label`.
-        ranged = len(fields) >= 3 and fields[0].isdecimal() and fields[1].isdecimal()
-        frames = range(int(fields[0]), int(fields[1]) + 1) if ranged else None
-        entries.append(Entry(row, name, fields[-1] if fields else None, frames=frames))
-    if any(len(fields) > 1 and suffix_of(name) in VIDEO_SUFFIXES for _, name, fields in lines):
-        notes.append("whole videos are read; if the numbers are times, add a header such as path,start,end")
+        counts = len(fields) > 1 and all(field.isdecimal() and len(field) < 19 for field in fields[:-1])
+        numbers = tuple(map(int, fields[:-1])) if counts else ()
+        entries.append(Entry(row, name, fields[-1] if fields else None, numbers=numbers))
+    numbered = any(len(fields) > 1 and suffix_of(name) in VIDEO_SUFFIXES for _, name, fields in lines)
+    if numbered and not options.list_form:
+        notes.append(
+            "whole videos are read; if the numbers are frames, pass --list-form, or if times, --columns"
+        )
     return entries, notes
 
 

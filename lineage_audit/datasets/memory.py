@@ -12,7 +12,6 @@ import numpy as np
 
 from lineage_audit.datasets.arrays import ArrayView, find_axes
 from lineage_audit.datasets.clip import Clip, Dataset
-from lineage_audit.datasets.decoding.decoder import FALLBACK_FRAME_RATE
 from lineage_audit.datasets.options import ReadOptions
 from lineage_audit.datasets.source import Source
 from lineage_audit.datasets.tree import Tree
@@ -65,14 +64,14 @@ def read(clips: Any, options: ReadOptions) -> Dataset:
         if axes is None or axes.clip is not None:
             dataset.unreadable[str(key)] = f"expected numbers of shape (T, H, W[, C]), but got {array.shape}"
         else:
-            view = ArrayView(MemoryArray(array), axes, options.frame_rate or FALLBACK_FRAME_RATE)
+            view = ArrayView(MemoryArray(array), axes, Source(Path(), "", options).frame_rate(dataset))
             dataset.clips.append(Clip(str(key), (view,)))
     return dataset
 
 
 def _from_path(source: Source) -> Dataset:
     tree = Tree()
-    (tree.walk if source.path.is_dir() else tree.add_file)(source)
+    tree.add(source)
     if not tree.found.ids():
         tree.found.unreadable[source.id] = f"{source.path} holds no video"
     return replace(tree.found, keep_lists={})

@@ -42,6 +42,12 @@ def read_records(path: Path, columns: list[str]) -> list[dict[str, Any]]:
         return table.read(columns, use_threads=False).to_pylist()
 
 
+def episodes_in(path: Path) -> list[int]:
+    """The episodes that a table has rows of."""
+    with _open(path) as table:
+        return np.unique(_numbers(table.read([EPISODE], use_threads=False)[EPISODE])).tolist()
+
+
 @lru_cache(maxsize=4)
 def _by_episode(path: Path, stamp: str, column: str) -> tuple[Any, np.ndarray, np.ndarray]:
     """A column, its rows in order of episode, and their episodes. Kept, as many episodes share a table."""

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+import math
+import os
 from collections.abc import Callable, Collection, Set
 from pathlib import Path
 from typing import NamedTuple
 
 from lineage_audit.datasets.clip import Dataset
+from lineage_audit.datasets.decoding.decoder import FALLBACK_FRAME_RATE
 from lineage_audit.datasets.options import ReadOptions
 
 
@@ -28,6 +31,22 @@ class Source(NamedTuple):
     def part(self) -> Dataset:
         """An empty dataset for the layout to fill."""
         return Dataset(self.id, (), [])
+
+    def frame_rate(
+        self, part: Dataset, recorded: float | None = None, usual: float = FALLBACK_FRAME_RATE
+    ) -> float:
+        """The user's rate, or else the `recorded` one. Failing both, `part` notes that `usual` is assumed."""
+        if rate := self.options.frame_rate or (recorded and 0 < recorded < math.inf and recorded):
+            return rate
+        note = f"where no frame rate is recorded, {usual:g} frames a second is assumed; --frame-rate sets it"
+        if note not in part.notes[-1:]:
+            part.notes.append(note)
+        return usual
+
+
+def place_of(path: Path) -> str:
+    """One spelling for a file or folder, however a list led to it."""
+    return os.path.abspath(path)  # noqa: PTH100 - `resolve` would ask the disk about every step
 
 
 def names_to_keep(names: dict[str, str]) -> Callable[[Set[str]], str]:

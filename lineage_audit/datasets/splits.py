@@ -1,125 +1,170 @@
-"""Finds the splits that a dataset declares: by folder, by list, in its metadata or in its file names."""
+"""Says what a split's name means, and makes a scan's sides of the splits that a dataset declares."""
 
-import os
 import re
-from collections import Counter, defaultdict
-from functools import lru_cache
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache, reduce
+from operator import attrgetter
+from typing import NamedTuple
 
 from lineage_audit.datasets.clip import Dataset
-from lineage_audit.datasets.entries import HMDB_NAME
 from lineage_audit.datasets.names import (
-    SIDECAR_SUFFIXES,
     SPLIT_WORDS,
+    VIDEO_SUFFIXES,
     canonical_split,
     counted,
-    is_litter,
+    role_of,
     split_in,
+    suffix_of,
 )
-from lineage_audit.errors import AuditError
 
-CANONICAL = ("train", "val", "test")
-LIST_SUFFIXES = {".txt", ".csv", ".tsv", ".json", ".jsonl", ".list", ".lst"}
-LIST_FOLDER = re.compile(r"split|list|annotation|label", re.IGNORECASE)
-
-
-def _children(folder: Path) -> list[Path]:
-    try:
-        return sorted(p for p in folder.iterdir() if not p.name.startswith(".") and not is_litter(p.name))
-    except OSError:
-        return []  # The walk reports it.
+UNUSED = "unused"
+"""The split of clips that a list says are neither trained nor tested on, as HMDB51's code 0 does."""
+# Names that make more splits than this tell files apart. Each held-out split costs a search of its own.
+MAX_SPLITS = 16
+UNION = re.compile(r"train(ing)?[\W_]?val", re.IGNORECASE)
 
 
-def split_folders(root: Path) -> dict[str, Path]:
-    """Folders such as `train/` and `test/`, if there are several and each is a split of its own."""
-    folders = [path for path in _children(root) if path.name.lower() in SPLIT_WORDS and not path.is_file()]
-    found = {canonical_split(folder.name): folder for folder in folders}
-    return {s: found[s] for s in CANONICAL if s in found} if len(found) == len(folders) > 1 else {}
+def sides(declared: dict[str, Dataset], outside: Dataset) -> dict[str, Dataset]:
+    """Train first and `test` last, under names fit for files. Empty unless two roles are declared.
+
+    A split that shares clips with another of its role is part of that one. What is `outside` all splits,
+    or only in one whose name gives no role, is unchecked.
+    """
+    roles = {name: role for name in declared if (role := role_of(name))}
+    if len(set(roles.values())) < 2:
+        return {}
+    found: dict[str, Dataset] = {}
+    notes = list(outside.notes)
+    # Plain names come first, so that a subset finds its whole, and `trainval` last.
+    for name in sorted(roles, key=lambda n: (bool(UNION.search(n)), n.lower() not in SPLIT_WORDS, n)):
+        split, role = declared[name], roles[name]
+        if UNION.search(name):
+            split = split.select(_not_in(split, (found[s] for s in found if role_of(s) == "val")), split.name)
+        side = role if role == "train" and role not in found else _side_name(name)
+        kin = (other for other in found if role_of(other) == role)
+        side = next((other for other in kin if _not_in(split, [found[other]]) != split.ids()), side)
+        if side in found and canonical_split(name) != side:
+            notes.append(f"the split {name} counts as part of {side}")
+        found[side] = _joined(found[side], split) if side in found else split
+    unchecked = dict.fromkeys(outside.ids(), "it is in no split; put it in one, or pass --ignore")
+    for name in declared.keys() - roles.keys():
+        left = _not_in(declared[name], found.values())
+        if name == UNUSED:
+            notes.append(f"passed over {counted(len(left), 'clip')} declared unused")
+        else:
+            cause = f"the name of its split, {name}, says neither train nor held out; scan DATASET::{name}"
+            unchecked |= dict.fromkeys(left, cause)
+    first = found[min(found, key=order)]
+    first.notes = list(dict.fromkeys(first.notes + notes))
+    # Ids from outside a split's folder may equal those inside it.
+    taken = first.ids()
+    for id_, cause in (unchecked | outside.unreadable).items():
+        first.unreadable[f"../{id_}" if id_ in taken else id_] = cause
+    return {side: found[side] for side in sorted(found, key=order)}
 
 
-def note_other_folders(root: Path, folders: dict[str, Path], found: dict[str, Dataset]) -> None:
-    others = [
-        p for p in _children(root) if p not in folders.values() and p.suffix.lower() not in SIDECAR_SUFFIXES
-    ]
-    if others:
-        listed = ", ".join(path.name for path in others[:5]) + ", ..." * (len(others) > 5)
-        next(iter(found.values())).notes.append(f"in no split of {root}, and so not checked: {listed}")
+def order(name: str) -> tuple[int, bool, bool, str]:
+    """Sorts splits from `train` to `test`."""
+    return ("train", "val", "test", None).index(role_of(name)), name != "train", name == "test", name
 
 
-def split_lists(root: Path, fold: int) -> tuple[dict[str | None, list[Path]], list[str]]:
-    """Lists by the split that their names give, or under None if they hold both, and notes on the choice."""
-    folders = [root, *(p for p in _children(root) if LIST_FOLDER.search(p.name) and os.path.isdir(p))]  # noqa: PTH112
-    for folder in folders:
-        lists = [path for path in _children(folder) if path.suffix.lower() in LIST_SUFFIXES]
-        note = f"fold {fold} of the lists in {folder} is read; pass --fold for another"
-        if hmdb := {path: int(match[1]) for path in lists if (match := HMDB_NAME.fullmatch(path.name))}:
-            if fold not in hmdb.values():
-                raise AuditError(f"{folder}: no list is of fold {fold}; correct --fold")
-            return {None: [path for path in hmdb if hmdb[path] == fold]}, [note]
-        # The lists of one set differ only in their split word and their fold.
-        sets: dict[str, dict[str | None, list[Path]]] = defaultdict(lambda: defaultdict(list))
-        for path in lists:
-            if named := split_in(path.name):
-                sets[named[1]][named[0]].append(path)
-        for key in sorted(sets, key=len):
-            found = sets[key]
-            if len(found) < 2 or _are_sidecars(folder, found):
-                continue
-            if all(len(paths) == 1 for paths in found.values()):
-                return found, []
-            found = {split: [p for p in paths if _fold_of(p) == fold] for split, paths in found.items()}
-            if any(len(paths) != 1 for paths in found.values()):
-                raise AuditError(f"{folder}: cannot tell which lists are fold {fold}; name the two lists")
-            return found, [note]
-    return {}, []
+def named(declared: dict[str, Dataset], name: str) -> Dataset | None:
+    """The split of this name or, failing that, all that go by it in another spelling."""
+    alike = [split for other, split in declared.items() if _side_name(other) == _side_name(name) != ""]
+    return declared.get(name) or (reduce(_joined, alike) if alike else None)
 
 
-def _are_sidecars(folder: Path, found: dict[str | None, list[Path]]) -> bool:
-    """Whether `train_01.json` only describes `train_01.mp4` or `train_01.tar`."""
-    stems = Counter(
-        path.stem for path in _children(folder) if path.suffix.lower() not in LIST_SUFFIXES and path.suffix
-    )
-    return all(stems[path.stem] for paths in found.values() for path in paths)
+def held_out(sides: Iterable[str]) -> list[str]:
+    """Those to check: all but the kinds of train, or all but the first if there is no train."""
+    return [side for side in list(sides)[1:] if role_of(side) != "train"]
 
 
-def _fold_of(path: Path) -> int | None:
-    numbers = re.findall(r"[0-9]+", path.stem)
-    return int(numbers[-1]) if numbers else None
+def _side_name(name: str) -> str:
+    words = re.findall(r"[a-z0-9]+", name.lower().removeprefix("split="))
+    short = "_".join(words)
+    return canonical_split(short) if len(short) <= 64 else role_of(name) or ""
 
 
-def divide(whole: Dataset) -> dict[str, Dataset]:
-    """Each split under its own name, and under its canonical one. A clip in none of them is noted."""
+def _not_in(split: Dataset, others: Iterable[Dataset]) -> set[str]:
+    """The ids of what no other holds. Splits in folders of their own reuse ids, so views are compared too."""
+    left, views = split.ids(), {clip.id: clip.views for clip in split.clips}
+    for other in others:
+        left -= {clip.id for clip in other.clips if views.get(clip.id) == clip.views}
+        left -= other.unreadable.keys() - views.keys()
+    return left
+
+
+def _joined(first: Dataset, second: Dataset) -> Dataset:
+    whole = Dataset(first.name, tuple(dict.fromkeys(first.roots + second.roots)), [])
+    known = {clip.id for clip in first.clips}
+    whole.add(first)
+    whole.add(replace(second, clips=[clip for clip in second.clips if clip.id not in known]))
+    for id_ in known & _not_in(second, [first]):
+        whole.unreadable[id_] = f"{second.name} has another clip of this name, which is not read"
+    whole.clips.sort(key=attrgetter("id"))
+    whole.notes = list(dict.fromkeys(whole.notes))
+    return whole
+
+
+def divide(whole: Dataset) -> tuple[dict[str, Dataset], Dataset]:
+    """The splits that ids or metadata declare, under their own names, and what is in none of them."""
     ids = whole.ids()
-    declared: dict[str, set[str]] = defaultdict(set)
-    for split, members in (_by_name(ids) or whole.splits).items():
-        for name in {split, canonical_split(split)}:
-            declared[name] |= members
-    placed = set().union(*(declared.get(split, ()) for split in CANONICAL))
+    declared = _by_name(ids)
+    by_name = set().union(*declared.values())
+    for split, members in whole.splits.items():
+        declared[split] = declared.get(split, set()) | (members - by_name)
+    placed = set().union(*declared.values())
     # What cannot be read cannot be placed, and may hold clips of any split.
-    lost = whole.unreadable.keys() - set().union(*declared.values())
+    lost = whole.unreadable.keys() - placed
     found = {
         split: whole.select(members | lost, f"{whole.name}::{split}")
         for split, members in declared.items()
         if members
     }
-    if (outside := ids - placed - lost) and (first := next((s for s in CANONICAL if s in found), None)):
-        note = f"not checked, being in no split: {counted(len(outside), 'clip')}, such as {min(outside)}"
-        found[first].notes.append(note)
-    return found
+    return found, whole.select(ids - placed - lost, whole.name)
 
 
 def _by_name(ids: set[str]) -> dict[str, set[str]]:
-    """Splits from ids such as `videos/train/a.mp4` or `test-0001.tar/a`."""
-    split_of = lru_cache(maxsize=4096)(split_in)
-    sets: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    """Splits from ids such as `videos/train/a.mp4`, `split=holdout/a.mp4` or `test-0001.tar/a`."""
+
+    parse = lru_cache(maxsize=4096)(_Step.parse)
+    members: dict[_Step, set[str]] = defaultdict(set)
     for id_ in ids:
         for step in id_.split("/"):
-            if not step.isdecimal() and (named := split_of(step)):
-                sets[named[1]][named[0]].add(id_)
+            if not step.isdecimal() and (parsed := parse(step)):
+                members[parsed].add(id_)
                 break
-    # Class names hold these words too, so the names must be alike and cover most of the dataset.
+    roles: dict[str, set[str]] = defaultdict(set)
+    for each in members:
+        roles[each.others].add(each.role)
+    alike = {others for others in roles if len(roles[others]) > 1}
+    plainest = min(sorted(alike), key=len, default="")
     found: dict[str, set[str]] = defaultdict(set)
-    for alike in sets.values():
-        for split, members in alike.items() if len(alike) > 1 else ():
-            found[split] |= members
-    return found if sum(map(len, found.values())) > len(ids) / 2 else {}
+    for each, held in members.items():
+        if each.name and each.others != plainest and len(members) <= MAX_SPLITS:
+            found[each.name] |= held
+        elif each.name or each.others in alike:
+            found[each.role] |= held
+    enough = len(set(map(role_of, found))) > 1 and sum(map(len, found.values())) > len(ids) / 2
+    return found if enough else {}
+
+
+class _Step(NamedTuple):
+    """A step of an id that has a split's word in it."""
+
+    role: str
+    others: str
+    """Its other words."""
+    name: str
+    """Empty for a video or a phrase. Those must be alike, since `eye test` is a class."""
+
+    @staticmethod
+    def parse(step: str) -> "_Step | None":
+        suffix = suffix_of(step)
+        stem = step[: -len(suffix)] if suffix[1:2].isalpha() else step
+        if not (words := split_in(stem)):
+            return None
+        unsure = suffix in VIDEO_SUFFIXES or " " in stem
+        return _Step(*words, "" if unsure else _side_name(re.sub(r"[0-9]+", " ", stem)))

@@ -6,39 +6,44 @@ import errno
 import os
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
-from lineage_audit.datasets import names
+from lineage_audit.datasets import harmless, names
 from lineage_audit.datasets.clip import Clip, Dataset
-from lineage_audit.datasets.decoding.stored import HEAD_BYTES, LFS_POINTER, open_file, reading
+from lineage_audit.datasets.decoding.stored import open_file
 from lineage_audit.datasets.decoding.video import VideoFile
-from lineage_audit.datasets.layouts import CONTAINER_SUFFIXES, FOLDER_LAYOUTS, frames, load, read_container
+from lineage_audit.datasets.layouts import FOLDER_LAYOUTS, frames, load, read_container
 from lineage_audit.datasets.names import counted, label_of, suffix_of
-from lineage_audit.datasets.source import Source
+from lineage_audit.datasets.source import Source, place_of
 from lineage_audit.errors import UnreadableClipError
 
 # Links can reach one folder by exponentially many routes. Real datasets use a handful.
 MAX_VISITS = 32
-# Version control and download caches, which hold second copies of the dataset's own files.
-TOOL_FOLDERS = {".git", ".dvc", ".cache", ".svn", ".hg", ".ipynb_checkpoints"}
-# Up to this many pictures for each video in a folder are its thumbnails; more are frames.
-MAX_THUMBNAILS = 3
-PACKED_SHARDS = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
+# Version control, download caches and environments. What clips they hold are second copies.
+TOOL_FOLDERS = {".git", ".dvc", ".cache", ".svn", ".hg", ".ipynb_checkpoints", ".venv", ".datalad", ".idea"}
 
 Identity = tuple[int, int]
 
 
 class Tree:
-    """Gathers the clips of files and folders."""
+    """Gathers the clips of files and folders. Whatever may hold video and is not read is unreadable."""
 
-    def __init__(self) -> None:
-        self.found = Dataset("", (), [])
+    def __init__(self, covered: Iterable[str] = ()) -> None:
+        """`covered` are the places of files and folders to leave out."""
+        self.found = Dataset("", (), [], covered=set(covered))
         self.passed_over: Counter[str] = Counter()
-        """How many files of each suffix were not clips."""
+        """How many files of each suffix are known to hold no video."""
+        self.ignored: list[str] = []
+        """The ids of what the user asked to ignore."""
         self.loose: list[str] = []
         """The ids of clips that are files or folders of their own, outside any list."""
-        self._described: set[str] = set()
+        self._described: str | None = None
+        """How ids begin in the outermost folder with metadata of its own that the walk is in."""
         self._visits: Counter[Identity] = Counter()
+
+    def add(self, source: Source) -> None:
+        (self.walk if source.path.is_dir() else self.add_file)(source)
 
     def walk(self, root: Source) -> None:
         # A link to a folder above the dataset is a loop too, and would bring in its neighbours.
@@ -61,75 +66,86 @@ class Tree:
             above |= {identity}
             pending += [(source.child(name), above) for name in reversed(folders)]
 
-    def add_file(self, source: Source) -> None:
-        name = source.path.name
-        suffix = suffix_of(name)
-        if suffix not in names.VIDEO_SUFFIXES:
-            try:
-                with reading(), open_file(source.path) as file:
-                    head = file.read(HEAD_BYTES)
-            except UnreadableClipError as error:
-                # A broken link may stand for a whole folder of clips; one that loops stands for nothing.
-                loops = getattr(error.__cause__, "errno", None) == errno.ELOOP
-                if suffix not in names.SIDECAR_SUFFIXES and not loops:
-                    self.found.unreadable[source.id] = str(error)
-                return
-            if not names.VIDEO_SIGNATURE.match(head):
-                hollow = (not head or head.startswith(LFS_POINTER)) and suffix not in CONTAINER_SUFFIXES
-                part = None if hollow else read_container(source)
-                if part is not None:
-                    self.found.add(part)
-                    self.loose += [] if part.keep_lists else [clip.id for clip in part.clips]
-                if name.lower().endswith(PACKED_SHARDS):
-                    self.found.unreadable[source.id] = "a compressed tar cannot be read in place; unpack it"
-                elif part is None or not (part.clips or part.unreadable):
-                    self.passed_over[suffix] += 1
-                return
-        self.found.clips.append(Clip(source.id, (VideoFile(source.path),), label_of(source.id)))
-        self.loose += [] if self._described else [source.id]
+    def add_file(self, source: Source) -> bool:
+        """Returns whether the file is a video or a container of clips."""
+        name, opener = source.path.name, partial(open_file, source.path)
+        try:
+            if harmless.is_video(name, opener):
+                self.found.clips.append(Clip(source.id, (VideoFile(source.path),), label_of(source.id)))
+                self.loose += [] if self._is_described(source) else [source.id]
+                return True
+            if (part := read_container(source)) is None:
+                harmless.check_harmless(name, opener)
+            else:
+                self.found.add(part)
+                self.loose += [] if part.keep_lists else [clip.id for clip in part.clips]
+            if part is None or not (part.clips or part.unreadable):
+                self.passed_over[suffix_of(name)] += 1
+            return part is not None
+        except UnreadableClipError as error:
+            # A broken link may stand for a whole folder of clips; one that loops stands for nothing.
+            loops = getattr(error.__cause__, "errno", None) == errno.ELOOP
+            if not loops and suffix_of(name) not in names.SIDECAR_SUFFIXES | names.SOUND_SUFFIXES:
+                self.found.unreadable[source.id] = str(error)
+            return False
 
     def _read_folder(self, source: Source) -> list[str]:
         """Read what lies directly in a folder, and return the folders to go on to."""
         with os.scandir(source.path) as listing:
             entries = {entry.name: entry for entry in listing if not names.is_litter(entry.name)}
+        if source.options.ignore:
+            for name in [name for name in entries if source.options.ignores(source.path / name)]:
+                self.ignored.append(source.id_of(entries.pop(name).name))
         for layout in FOLDER_LAYOUTS:
             if any(marker in entries for marker in layout.markers) and (
                 part := load(layout.module).read(source)
             ):
                 self.found.add(part)
-                if layout.whole:
-                    return []
-                self._described.update(part.unreadable)
-                for view in (view for clip in part.clips for view in clip.views):
-                    self._described.add(source.id_of(view.path.relative_to(source.path).as_posix()))
-        folders, pictures, videos = [], [], 0
+                if not self._is_described(source):
+                    self._described = source.id_of("")
+        here, covered = place_of(source.path), self.found.covered
+        if here in covered:
+            return []
+        folders: list[str] = []
+        pictures: list[str] = []
+        files: list[str] = []
         for name in sorted(entries):
-            suffix = suffix_of(name)
-            if _is_folder(entries[name]):
-                if not name.startswith("."):
-                    folders.append(name)
-                elif name not in TOOL_FOLDERS:
-                    self.found.notes.append(f"passed over the hidden folder {source.id_of(name)}")
-            elif suffix in names.IMAGE_SUFFIXES:
-                pictures.append(name)
-            else:
-                videos += suffix in names.VIDEO_SUFFIXES
-                if source.id_of(name) not in self._described:
-                    self.add_file(source.child(name))
-        if len(pictures) <= MAX_THUMBNAILS * videos:
-            self.passed_over.update(map(suffix_of, pictures))
-            return folders
-        clips = frames.clips(source, pictures)
-        self.found.clips += clips
-        self.loose += [clip.id for clip in clips]
-        self.passed_over.update(suffix_of(name) for name in pictures if not names.NUMBER.search(name))
+            if covered and f"{here}{os.sep}{name}" in covered:
+                continue
+            if not _is_folder(entries[name]):
+                (pictures if suffix_of(name) in names.IMAGE_SUFFIXES else files).append(name)
+            elif not name.startswith("."):
+                folders.append(name)
+            elif name not in TOOL_FOLDERS:
+                self._add_hidden(source.child(name))
+        if pictures:
+            videos = [name for name in entries if suffix_of(name) in names.VIDEO_SUFFIXES]
+            moving = frames.among(source, pictures, videos)
+            clips = frames.clips(source, moving, source.frame_rate(self.found)) if moving else []
+            self.found.clips += clips
+            self.loose += [clip.id for clip in clips]
+            files += sorted(set(pictures).difference(moving))
+        for name in files:
+            self.add_file(source.child(name))
         return folders
 
-    def describe_passed_over(self, leaving_out: Iterable[str] = ()) -> str:
-        """Such as "12 .zip files, 1 .pkl file"."""
-        kinds = [kind for kind in self.passed_over.most_common() if kind[0] not in leaving_out]
-        words = [counted(count, f"{suffix or 'suffixless'} file") for suffix, count in kinds]
-        return ", ".join(words[:5] + ["and others"] * (len(words) > 5))
+    def _is_described(self, source: Source) -> bool:
+        return self._described is not None and source.id.startswith(self._described)
+
+    def _add_hidden(self, source: Source) -> None:
+        """Loaders differ on whether they enter a hidden folder, so its clips are neither read nor passed."""
+        inside = Tree(self.found.covered)
+        inside._visits = self._visits
+        inside.walk(source)
+        if held := inside.found.ids():
+            self.found.unreadable[f"{source.id}/"] = (
+                f"the folder is hidden, and is not read, but holds {min(held)}; rename it, or pass --ignore"
+            )
+
+    def describe_passed_over(self) -> str:
+        """Such as "12 .txt files, 1 .wav file"."""
+        words = [counted(n, f"{suffix or 'suffixless'} file") for suffix, n in self.passed_over.most_common()]
+        return ", ".join(words)
 
 
 def _identity(folder: Path) -> Identity:

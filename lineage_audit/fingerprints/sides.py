@@ -8,6 +8,7 @@ from typing import Any
 from lineage_audit.datasets import Dataset, DatasetSource, ReadOptions, declared_splits, open_dataset
 from lineage_audit.datasets.names import VIDEO_SUFFIXES
 from lineage_audit.datasets.opening import SPLIT_MARK
+from lineage_audit.datasets.splits import held_out
 from lineage_audit.detectors.interface import Signal
 from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.errors import AuditError
@@ -26,7 +27,7 @@ def open_sides(
         splits = {} if is_index(train) else declared_splits(train, options)
         if not splits:
             return {WHOLE: open_side(train, options)}, [WHOLE]
-        return splits, list(splits)[1:]
+        return splits, held_out(splits)
     several = isinstance(train, list | tuple) and all(map(_is_path, train))
     if several and not all(Path(path).suffix.lower() in VIDEO_SUFFIXES for path in train):  # type: ignore[union-attr]
         paths = list(train)  # type: ignore[arg-type]

@@ -69,6 +69,15 @@ def test_robomimic(tmp_path):
     assert write_keep_list(splits["train"], ["lift.hdf5/demo_2"], tmp_path, "keep").read_text() == "demo_2\n"
 
 
+def test_robomimic_has_the_rate_that_it_was_controlled_at(tmp_path):
+    path = write_robomimic(tmp_path / "lift.hdf5")
+    assert "20 frames a second is assumed" in open_dataset(path).notes[0]
+    with h5py.File(path, "a") as file:
+        file["data"].attrs["env_args"] = json.dumps({"env_kwargs": {"control_freq": 5}})
+    dataset = open_dataset(path)
+    assert (read(dataset.clips[0].views[0])[0][5].time, dataset.notes) == (1, [])
+
+
 def test_a_list_of_clip_ids_selects_from_any_dataset(tmp_path):
     options = ReadOptions(root=write_robomimic(tmp_path / "lift.hdf5"))
     dataset = open_dataset(write(tmp_path / "a.txt", "lift.hdf5/demo_1\nlift.hdf5/demo_9\n"), options)
@@ -153,6 +162,21 @@ def test_webdataset(tmp_path):
     assert write_keep_list(dataset, ["s-08.tar/a/b"], tmp_path, "keep").read_text() == "a/b\n"
 
 
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["x.1.mp4", "x.2.mp4", "y.1.mp4"], {"x.1": 1, "x.2": 1, "y.1": 1}),
+        (["Mr.Hill.mp4", "Mr.Dale.mp4", "y.mp4"], {"Mr.Dale": 1, "Mr.Hill": 1, "y": 1}),
+        (["x.1.mp4", "x.2.mp4", "x.json"], {"x": 2}),
+        (["x.cam1.mp4", "x.cam2.mp4"], {"x": 2}),
+        ([f"{clip}/{number}.png" for clip in "xy" for number in range(5)], {"x": 1, "y": 1}),
+    ],
+)
+def test_a_plain_tar_is_told_from_a_shard(tmp_path, names, expected):
+    dataset = open_dataset(write_tar(tmp_path / "s.tar", [(name, b"x") for name in names]))
+    assert {clip.id.removeprefix("s.tar/"): len(clip.views) for clip in dataset.clips} == expected
+
+
 @pytest.mark.parametrize("extra", [0, 100, 700])
 def test_a_cut_off_shard_keeps_the_samples_before_the_cut(tmp_path, extra):
     video = write_video(tmp_path / "v.mp4").read_bytes()
@@ -184,8 +208,23 @@ def test_arrays_of_every_order_and_type(tmp_path, form, save):
     dataset = open_dataset(tmp_path)
     assert [clip.id.rpartition("/")[2] for clip in dataset.clips] == list("012345")
     assert np.array_equal(upright(read(sent(dataset.clips[4]).views[0])[0]), CLIPS[4])
-    assert "--time-axis" in dataset.notes[0]
+    assert "--time-axis" in dataset.notes[-1]
     assert write_keep_list(dataset, ids(dataset)[4:], tmp_path.parent, "rows").read_text() == "[4, 5]\n"
+
+
+@pytest.mark.parametrize(("channels", "stacked"), [(3, 3), (1, 4)])
+@pytest.mark.parametrize("axis", [1, 3])
+def test_a_frame_stack_is_one_clip(tmp_path, channels, stacked, axis):
+    frames = footage(length=11 + stacked)
+    stack = np.concatenate([frames[at : at + 12, ..., :channels] for at in range(stacked)], 3)
+    np.savez(tmp_path / "a.npz", observation=np.moveaxis(stack, 3, axis), action=np.zeros((12, 4)))
+    (clip,) = open_dataset(tmp_path).clips
+    assert np.array_equal(upright(read(sent(clip).views[0])[0]), frames[-12:])
+
+
+def test_a_published_frame_stack(shared):
+    (clip,) = open_dataset(shared / "cases/frame-stack").clips
+    assert upright(read(clip.views[0])[0]).shape == (101, 64, 64, 3)
 
 
 def test_an_unclear_time_axis_is_asked_for(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from lineage_audit.cli._dataset_options import dataset_options
-from lineage_audit.datasets import ReadOptions, declared_splits, open_dataset, write_keep_list
+from lineage_audit.datasets import ReadOptions, open_dataset, write_keep_list
 from lineage_audit.errors import AuditError
 from tests.datasets.making import footage, ids, picture, read, shows, upright, write, write_video
 
@@ -35,7 +35,7 @@ def test_any_name_works_and_litter_is_ignored(tmp_path, video, monkeypatch):
         write(tmp_path / name, video if "lfs" in name else b"litter")
     monkeypatch.chdir(tmp_path)
     dataset = open_dataset(".")
-    assert (ids(dataset), dataset.unreadable, dataset.notes) == (sorted(names), {}, [])
+    assert (ids(dataset), dataset.unreadable) == (sorted(names), {})
     assert all(shows(clip.views[0], footage()) for clip in dataset.clips)
     assert dataset.clips[-2].label == "猫"
     assert write_keep_list(dataset, names, tmp_path.parent, "keep") is None
@@ -89,27 +89,14 @@ def test_an_unreadable_folder_is_reported(tmp_path, video, monkeypatch):
     assert open_dataset(tmp_path).unreadable == {"locked/": "the folder cannot be read: Permission denied"}
 
 
-def test_nothing_that_may_hold_clips_vanishes(tmp_path, video):
-    write(tmp_path / "a.mp4", video)
-    write(tmp_path / "a.jpg", picture(footage()[0]))
-    write(tmp_path / "b.braw", b"an unknown format")
-    write(tmp_path / "c.tar.gz", b"\x1f\x8b")
-    write(tmp_path / "d.hdf5", b"version https://git-lfs.github.com/spec/v1\n")
-    dataset = open_dataset(tmp_path)
-    assert ids(dataset) == ["a.mp4"]
-    assert dataset.notes == ["passed over what is not video: 1 .braw file, 1 .jpg file"]
-    assert "unpack it" in dataset.unreadable["c.tar.gz"]
-    assert "LFS" in dataset.unreadable["d.hdf5"]
-
-
 def test_no_videos_found_says_what_is_there(tmp_path):
     with pytest.raises(AuditError, match="no such file or folder"):
         open_dataset(tmp_path / "absent")
     with pytest.raises(AuditError, match=r"no videos found \(it is empty\)"):
         open_dataset(tmp_path)
     for name in "ab":
-        write(tmp_path / f"{name}.zip", b"PK\x03\x04")
-    with pytest.raises(AuditError, match=r"2 \.zip files; unpack them first"):
+        write(tmp_path / f"{name}.rar", b"Rar!")
+    with pytest.raises(AuditError, match=r"a\.rar: the archive is not read.*unpack it"):
         open_dataset(tmp_path)
 
 
@@ -179,37 +166,17 @@ def test_hugging_face_metadata_gives_labels_gaps_and_a_keep_list(tmp_path, video
 
 
 @pytest.mark.parametrize(
-    ("files", "expected"),
+    ("name", "text"),
     [
-        (
-            ["Training/c/a.mp4", "dev/b.mp4", "test/a.mp4"],
-            {"train": ["c/a.mp4"], "val": ["b.mp4"], "test": ["a.mp4"]},
-        ),
-        (
-            ["v/train_256/a.mp4", "v/val_256/b.mp4"],
-            {"train": ["v/train_256/a.mp4"], "val": ["v/val_256/b.mp4"]},
-        ),
-        (
-            ["train/a.mp4", "test/b.mp4", "eval/b.mp4"],
-            {"train": ["train/a.mp4"], "test": ["eval/b.mp4", "test/b.mp4"]},
-        ),
-        (["training dog/a.mp4", "eye test/b.mp4"], {}),
-        (["train/a.mp4", "car/b.mp4"], {}),
+        ("metadata.jsonl", '{"file_names": ["a.mp4", "b.mp4"], "audio_file_name": "a.wav"}\n'),
+        ("metadata.csv", "file_names\n\"['a.mp4', 'b.mp4']\"\n"),
     ],
 )
-def test_splits_are_declared_by_folder_names(tmp_path, video, files, expected):
-    for name in files:
-        write(tmp_path / name, video)
-    assert {split: ids(dataset) for split, dataset in declared_splits(tmp_path).items()} == expected
-
-
-def test_what_lies_outside_the_splits_is_mentioned(tmp_path, video):
-    for name in ["train/a.mp4", "test/b.mp4", "extra/c.mp4"]:
-        write(tmp_path / name, video)
-    assert "not checked: extra" in declared_splits(tmp_path)["train"].notes[0]
-    assert ids(open_dataset(f"{tmp_path}::testing")) == ["b.mp4"]
-    with pytest.raises(AuditError, match="it declares train, test"):
-        open_dataset(f"{tmp_path}::val")
+def test_a_file_names_column_lists_the_views_of_one_clip(tmp_path, video, name, text):
+    for file, content in {"a.mp4": video, "b.mp4": video, "a.wav": b"RIFF", name: text}.items():
+        write(tmp_path / file, content)
+    dataset = open_dataset(tmp_path)
+    assert ([len(clip.views) for clip in dataset.clips], dataset.unreadable) == ([2], {})
 
 
 def test_the_command_options_become_one_argument():

@@ -107,9 +107,20 @@ def test_a_missing_video_and_missing_episodes_are_reported(tmp_path):
     assert dataset.unreadable == {"meta/episodes": "info.json declares 2 episodes more than are listed"}
 
 
-def test_videos_that_the_metadata_leaves_out_are_mentioned(tmp_path):
+def test_videos_that_the_metadata_leaves_out_are_not_passed(tmp_path):
     write_video(write_lerobot(tmp_path, "v2.1") / "videos/chunk-001/front/episode_000003.mp4")
-    assert "passed over 1 video" in open_dataset(tmp_path).notes[0]
+    write_video(tmp_path / "extra/a.mp4")
+    dataset = open_dataset(tmp_path)
+    assert list(dataset.unreadable) == ["videos/chunk-001/front/episode_000003.mp4"]
+    assert ids(dataset)[-1] == "extra/a.mp4"
+
+
+def test_a_stale_file_index_does_not_hide_an_episodes_table(tmp_path):
+    table = write_lerobot(tmp_path, "v3.0") / "data/chunk-000/file-000.parquet"
+    rows = pq.read_table(table).to_pylist()
+    write_table(table, rows[: LENGTHS[0]])
+    write_table(table.with_name("file-001.parquet"), rows[LENGTHS[0] :])
+    assert [clip.states()[0, 0] for clip in open_dataset(tmp_path).clips] == [0, 1, 2]
 
 
 @pytest.mark.skipif(not SAMPLE.exists(), reason="the shared samples are absent")

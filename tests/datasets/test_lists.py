@@ -4,7 +4,7 @@ import pytest
 
 from lineage_audit.datasets import ReadOptions, declared_splits, open_dataset, write_keep_list
 from lineage_audit.errors import AuditError
-from tests.datasets.making import footage, ids, picture, shows, write, write_video
+from tests.datasets.making import footage, ids, picture, read, shows, write, write_video
 
 
 @pytest.fixture
@@ -129,7 +129,43 @@ def test_a_list_of_frame_folders_with_frame_ranges(tmp_path):
     assert shows(dataset.clips[1].views[0], footage()[2:5])
 
 
-def test_files_named_like_split_lists_need_not_be_lists(root):
-    for split in ["train", "test"]:
-        write(root / f"{split}_stats.json", '{"mean": 0.4}')
-    assert declared_splits(root) == {}
+@pytest.fixture
+def frame_folder(tmp_path):
+    for number, frame in enumerate(footage(), 1):
+        write(tmp_path / f"a/img_{number:05d}.png", picture(frame))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("line", "form", "frames"),
+    [
+        ("a 12 7", None, slice(0, 12)),
+        ("a 12 61 200", None, slice(0, 12)),
+        ("a 8 3 7", None, slice(8, 11)),
+        ("a 0 12 7", None, slice(0, 12)),
+        ("a 8 11 7", None, slice(7, 11)),
+        ("a 3 5 7", "offset-count", slice(3, 8)),
+        ("a 3 5 7", "first-last", slice(2, 5)),
+    ],
+)
+def test_the_folders_or_the_user_say_what_the_numbers_mean(frame_folder, line, form, frames):
+    (clip,) = open_dataset(write(frame_folder / "list.txt", line), ReadOptions(list_form=form)).clips
+    assert shows(clip.views[0], footage()[frames])
+
+
+@pytest.mark.parametrize("line", ["a 3 5 7", "a 40 50 7"])
+def test_numbers_that_the_folders_do_not_settle_stop_the_scan(frame_folder, line):
+    with pytest.raises(AuditError, match=r"line 1: .*--list-form first-last.*--list-form offset-count"):
+        open_dataset(write(frame_folder / "list.txt", line))
+
+
+@pytest.mark.parametrize("times", [None, [0, 40, 80, 300, 340, 380, 900, 950, 1000, 1400, 1500, 1600]])
+def test_frame_numbers_cut_videos(tmp_path, times):
+    write_video(tmp_path / "a.mp4", times=times, g="4")
+    text = "path,start_frame,end_frame\na.mp4,0,4\na.mp4,7,12\na.mp4,40,50\n"
+    early, past, late = open_dataset(write(tmp_path / "list.csv", text)).clips
+    assert (early.id, late.id) == ("a.mp4@0-4", "a.mp4@7-12")
+    assert shows(early.views[0], footage()[:5])
+    assert shows(late.views[0], footage()[7:])
+    assert early.views[0].digest() != late.views[0].digest()
+    assert "before the clip starts" in read(past.views[0])[1]

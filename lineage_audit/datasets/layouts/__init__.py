@@ -8,7 +8,7 @@ import re
 from typing import Any, NamedTuple
 
 from lineage_audit.datasets.clip import Dataset
-from lineage_audit.datasets.decoding.stored import open_file, read_head, reading
+from lineage_audit.datasets.decoding.stored import HEAD_BYTES, open_file, read_head, reading
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import UnreadableClipError
 
@@ -24,13 +24,14 @@ class FileLayout(NamedTuple):
 
 
 class FolderLayout(NamedTuple):
-    """A folder that describes its clips. Its module has `read(source) -> Dataset | None`."""
+    """A folder that describes its clips. Its module has `read(source) -> Dataset | None`.
+
+    The walk goes on to whatever the result's `covered` leaves out.
+    """
 
     module: str
     markers: tuple[str, ...]
     """It is tried on folders that hold one of these."""
-    whole: bool
-    """Whether nothing else in the folder is a clip."""
 
 
 FILE_LAYOUTS = [
@@ -39,8 +40,8 @@ FILE_LAYOUTS = [
     FileLayout("npy", rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{1,200}\.npy", (".npy", ".npz")),
 ]
 FOLDER_LAYOUTS = [
-    FolderLayout("lerobot", ("meta",), whole=True),
-    FolderLayout("videofolder", ("metadata.csv", "metadata.jsonl"), whole=False),
+    FolderLayout("lerobot", ("meta",)),
+    FolderLayout("videofolder", ("metadata.csv", "metadata.jsonl")),
 ]
 HDF5_LAYOUTS = ["phyworld", "robomimic", "aloha"]
 """Each has `read(source, file) -> Dataset | None`."""
@@ -57,7 +58,7 @@ def read_container(source: Source) -> Dataset | None:
     named = [layout for layout in FILE_LAYOUTS if source.path.suffix.lower() in layout.suffixes]
     try:
         with reading(), open_file(source.path) as file:
-            head = read_head(file)
+            head = read_head(file) if named else file.read(HEAD_BYTES)
         signed = [layout for layout in FILE_LAYOUTS if re.match(layout.signature, head, re.DOTALL)]
         if not signed + named:
             return None

@@ -16,10 +16,12 @@ FRAME_RATE = 50.0
 def read(source: Source, file: Any) -> Dataset | None:
     if member(file, IMAGES) is None:
         return None
-    views = cameras(source.path, file, IMAGES, source.options.frame_rate or FRAME_RATE, packed=True)
+    part = source.part()
+    views = cameras(source.path, file, IMAGES, source.frame_rate(part, usual=FRAME_RATE), packed=True)
     if not views:
         raise UnreadableClipError("the episode has no camera images")
     actions = first_table(source.path, file, ["action"])
     states = first_table(source.path, file, ["observations/qpos"]) or actions
     loaders = [table.states if table else None for table in (states, actions)]
-    return Dataset(source.id, (), [Clip(source.id, tuple(views), label_of(source.id), *loaders)])
+    part.clips.append(Clip(source.id, tuple(views), label_of(source.id), *loaders))
+    return part

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,14 @@ from lineage_audit.datasets.decoding.decoder import Span
 from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan
 from lineage_audit.datasets.names import counted
-from lineage_audit.datasets.parquet import EpisodeColumn, EpisodePictures, column_names, read_records
-from lineage_audit.datasets.source import Source, indices_to_keep
+from lineage_audit.datasets.parquet import (
+    EpisodeColumn,
+    EpisodePictures,
+    column_names,
+    episodes_in,
+    read_records,
+)
+from lineage_audit.datasets.source import Source, indices_to_keep, place_of
 from lineage_audit.errors import AuditError, UnreadableClipError
 from lineage_audit.tables import read_json, read_table
 
@@ -68,11 +75,14 @@ class _Reader:
         for key in [key for key, paths in files.items() if not paths]:
             self.note(f"the camera {key} is declared, but has no files")
         listed = {path for paths in files.values() for path in paths}
-        if others := set(self.source.path.glob("videos/*/*/[!.]*.mp4")) - listed:
-            self.note(
-                f"passed over {counted(len(others), 'video')} that it does not list, such as {min(others)}"
+        for path in sorted(set(self.source.path.glob("videos/**/[!.]*.mp4")) - listed):
+            id_ = self.source.id_of(path.relative_to(self.source.path).as_posix())
+            self.part.unreadable[id_] = (
+                "the LeRobot metadata does not list it; if it is unused, pass --ignore"
             )
-        tables = self.files(rows, None)
+        tables = self.tables(rows)
+        owned = [*(self.source.path / name for name in ("meta", "data", "videos")), *listed, *tables]
+        self.part.covered.update(map(place_of, owned))
         if not tables and any(key in self.features for key in STATES + ACTIONS):
             self.note("the tables in data/ are declared but missing, so states and actions are not compared")
         for at, (index, episode) in enumerate(episodes.items()):
@@ -111,6 +121,20 @@ class _Reader:
             total = int(self.info["total_episodes"])
             limits.check_amount(total, limits.MAX_CLIPS // 10, "episodes")
             yield from ({"episode_index": index} for index in range(total))
+
+    def tables(self, episodes: list[Episode]) -> list[Path]:
+        """Each episode's table. `data/file_index` may be stale, and LeRobot goes by what the tables hold."""
+        declared = self.files(episodes, None)
+        holder: dict[int, Path] = {}
+        for path in sorted(self.source.path.glob("data/*/[!.]*.parquet")) if self.shared_files else ():
+            with suppress(UnreadableClipError):  # The episodes that are declared to be in it give the cause.
+                holder |= dict.fromkeys(episodes_in(path), path)
+        if not holder:
+            return declared
+        fallbacks = declared or [next(iter(holder.values()))] * len(episodes)
+        return [
+            holder.get(int(e["episode_index"]), path) for e, path in zip(episodes, fallbacks, strict=True)
+        ]
 
     def files(self, episodes: list[Episode], camera: str | None) -> list[Path]:
         """Each episode's video from this camera, or its table. Empty if none of them exists."""

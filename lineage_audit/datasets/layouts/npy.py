@@ -10,21 +10,29 @@ import zipfile
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Literal, NamedTuple
 
 import numpy as np
 
 from lineage_audit.datasets import limits
-from lineage_audit.datasets.arrays import ArrayView, Axes, find_axes, settle_time_axis
+from lineage_audit.datasets.arrays import (
+    ArrayView,
+    Axes,
+    StoredArray,
+    find_axes,
+    may_hold_frames,
+    settle_time_axis,
+)
 from lineage_audit.datasets.clip import Clip, Dataset
-from lineage_audit.datasets.decoding.decoder import FALLBACK_FRAME_RATE
 from lineage_audit.datasets.decoding.stored import open_file, reading, stamp_of
 from lineage_audit.datasets.names import label_of
 from lineage_audit.datasets.source import Source, indices_to_keep
+from lineage_audit.datasets.stacks import unstacked
 from lineage_audit.errors import AuditError, UnreadableClipError
 
 # In a folder of `.npz` files, up to this many arrays of one length are the cameras of one episode.
 MAX_CAMERAS = 8
+SHAPES = "([N,] T, H, W[, C])"
 ZIP_HEADER = struct.Struct("<26xHH")
 """What precedes a member, ending in the lengths of its name and extra field."""
 
@@ -74,51 +82,66 @@ def _unpacked(array: NpyArray, stamp: str) -> np.ndarray:
         return array.map(scratch)
 
 
+class _Frames(NamedTuple):
+    """An array that holds frames, as stored and as it is read."""
+
+    stored: NpyArray
+    array: StoredArray
+    shape: tuple[int, ...]
+    axes: Axes
+
+
 def read(source: Source) -> Dataset:
     part = source.part()
     arrays = _arrays(source.path)
-    found = {name: axes for name, a in arrays.items() if (axes := find_axes(a.shape, a.dtype))}
-    if (time_axis := source.options.time_axis) is not None:
-        found = {
-            name: find_axes(arrays[name].shape, arrays[name].dtype, time_axis) or found[name]
-            for name in found
-        }
-    rate = source.options.frame_rate or FALLBACK_FRAME_RATE
+    found = {name: frames for name, array in arrays.items() if (frames := _frames_in(source, part, array))}
     for name, array in arrays.items():
+        id_ = source.id_of(name) if name else source.id
         if array.dtype.hasobject and (array.shape or not found):
-            cause = "the array is pickled, which is unsafe to load; save it as plain numbers"
-            part.unreadable[source.id_of(name) if name else source.id] = cause
-    if not found and not part.unreadable:
-        shapes = ", ".join(str(array.shape) for array in list(arrays.values())[:5])
-        if source.alone:
-            raise AuditError(
-                f"{source.path}: no frames in arrays of shape {shapes}; expected ([N,] T, H, W[, C])"
-            )
+            part.unreadable[id_] = "the array is pickled, which is unsafe to load; save it as plain numbers"
+        elif name not in found and may_hold_frames(array.shape, array.dtype):
+            part.unreadable[id_] = f"an array of shape {array.shape} may hold frames, but not as {SHAPES}"
+    if not found:
+        if source.alone and not part.unreadable:
+            shapes = ", ".join(str(array.shape) for array in list(arrays.values())[:5])
+            raise AuditError(f"{source.path}: no frames in arrays of shape {shapes}; expected {SHAPES}")
         return part
-    lengths = {arrays[name].shape[axes.time] if axes.clip is None else None for name, axes in found.items()}
+    rate = source.frame_rate(part)
+    lengths = {each.shape[each.axes.time] if each.axes.clip is None else None for each in found.values()}
     one_episode = len(found) == 1 or (len(found) <= MAX_CAMERAS and not source.alone)
     if one_episode and len(lengths) == 1 and None not in lengths:
-        views = [ArrayView(arrays[name], axes, rate, name=name) for name, axes in found.items()]
+        views = [ArrayView(each.array, each.axes, rate, name=name) for name, each in found.items()]
         part.clips.append(Clip(source.id, tuple(views), label_of(source.id)))
         _report_cut(part, source.id, arrays[views[0].name])
         return part
-    for name, axes in found.items():
+    for name, frames in found.items():
         inner = source._replace(id=source.id_of(name) if name else source.id)
         try:
             with reading():
-                _add_rows(part, inner, arrays[name], axes, rate)
+                _add_rows(part, inner, frames, rate)
         except UnreadableClipError as error:
             part.unreadable[inner.id] = str(error)
     return part
 
 
-def _add_rows(part: Dataset, source: Source, array: NpyArray, axes: Axes, rate: float) -> None:
-    shape = array.shape
+def _frames_in(source: Source, part: Dataset, array: NpyArray) -> _Frames | None:
+    shape, time_axis = array.shape, source.options.time_axis
+    if array.dtype.kind in "biuf" and (newest := unstacked(array, shape)):
+        part.notes.append(f"steps of shape {shape[-3:]} are stacks of frames, and the newest of each is read")
+        axes = Axes(0, 3) if len(shape) == 4 else Axes(1, 4, 0)
+        return _Frames(array, newest, (*shape[:-3], *newest.load().shape[-3:]), axes)
+    if not (usual := find_axes(shape, array.dtype)):
+        return None
+    return _Frames(array, array, shape, find_axes(shape, array.dtype, time_axis) or usual)
+
+
+def _add_rows(part: Dataset, source: Source, frames: _Frames, rate: float) -> None:
+    stored, array, shape, axes = frames
     if axes.clip is None:
         part.clips.append(Clip(source.id, (ArrayView(array, axes, rate),)))
         return
     limits.check_amount(max(shape[axes.clip], shape[axes.time]), limits.MAX_CLIPS, "clips or frames")
-    if source.options.time_axis is None:
+    if source.options.time_axis is None and array is stored:
         settled = settle_time_axis(array, axes)
         if settled is None:
             raise AuditError(
@@ -132,10 +155,10 @@ def _add_rows(part: Dataset, source: Source, array: NpyArray, axes: Axes, rate: 
         )
         axes = settled
     assert axes.clip is not None
-    count = shape[axes.clip] if array.packed else array.load().shape[axes.clip]
+    count = shape[axes.clip] if stored.packed else array.load().shape[axes.clip]
     for index in range(count):
         part.clips.append(Clip(f"{source.id}/{index}", (ArrayView(array, axes, rate, index),)))
-    _report_cut(part, source.id, array)
+    _report_cut(part, source.id, stored)
     part.keep_lists[f"{source.id}.json"] = indices_to_keep(range(count), lambda index: f"{source.id}/{index}")
 
 

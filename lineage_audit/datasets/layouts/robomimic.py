@@ -1,5 +1,6 @@
 """robomimic and LIBERO: `data/demo_<i>/obs/<camera>`, with splits under `mask/`."""
 
+import json
 from typing import Any
 
 from lineage_audit.datasets import limits
@@ -19,10 +20,11 @@ def read(source: Source, file: Any) -> Dataset | None:
     if not any(demo.startswith("demo") for demo in demos):
         return None
     part = source.part()
+    rate = source.frame_rate(part, _control_rate(member(file, "data")), FRAME_RATE)
     for demo in demos:
         try:
             with reading():
-                part.clips.append(_demo(source, file, demo))
+                part.clips.append(_demo(source, file, demo, rate))
         except UnreadableClipError as error:
             part.unreadable[source.id_of(demo)] = str(error)
     known = set(demos)
@@ -38,9 +40,16 @@ def read(source: Source, file: Any) -> Dataset | None:
     return part
 
 
-def _demo(source: Source, file: Any, demo: str) -> Clip:
+def _control_rate(data: Any) -> float | None:
+    try:
+        return float(json.loads(data.attrs["env_args"])["env_kwargs"]["control_freq"])
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def _demo(source: Source, file: Any, demo: str, rate: float) -> Clip:
     group = f"data/{demo}"
-    views = cameras(source.path, file, f"{group}/obs", source.options.frame_rate or FRAME_RATE)
+    views = cameras(source.path, file, f"{group}/obs", rate)
     if not views:
         raise UnreadableClipError("the demo has no camera images; use a file with image observations")
     actions = first_table(source.path, file, [f"{group}/actions"])

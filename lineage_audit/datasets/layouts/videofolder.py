@@ -1,12 +1,15 @@
 """Hugging Face video folders whose `metadata.csv` or `metadata.jsonl` names the files."""
 
+import ast
+import json
 import os
 import posixpath
+from collections.abc import Iterator
 
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.video import VideoFile
-from lineage_audit.datasets.names import IMAGE_SUFFIXES, label_of, suffix_of
-from lineage_audit.datasets.source import Source
+from lineage_audit.datasets.names import HARMLESS_SUFFIXES, label_of, suffix_of
+from lineage_audit.datasets.source import Source, place_of
 from lineage_audit.errors import AuditError
 from lineage_audit.tables import MissingColumnsError, Row, Table, read_table
 
@@ -19,28 +22,27 @@ def read(source: Source) -> Dataset | None:
     except AuditError as error:
         part.notes.append(f"{error}. The videos in its folder are read without it")
         return part
-    columns = [column for column in table.columns if column.endswith("file_name")]
-    label = table.find("label", "class", "category")
+    columns = [column for column in table.columns if column.endswith(("file_name", "file_names"))]
+    label, split = table.find("label", "class", "category"), table.find("split", "subset")
     rows: dict[str, list[Row]] = {}
     for row in table.rows:
-        files = {
-            column: posixpath.normpath(row[column].replace("\\", "/")) for column in columns if row[column]
-        }
-        files = {column: file for column, file in files.items() if suffix_of(file) not in IMAGE_SUFFIXES}
+        files = {camera: posixpath.normpath(file.replace("\\", "/")) for camera, file in _files(row, columns)}
+        files = {camera: file for camera, file in files.items() if suffix_of(file) not in HARMLESS_SUFFIXES}
         if not files:
             continue
         id_ = source.id_of(next(iter(files.values())))
         rows.setdefault(id_, []).append(row)
-        if len(rows[id_]) > 1:
+        if split and row[split]:
+            part.splits.setdefault(row[split], set()).add(id_)
+        if len(rows[id_]) > 1:  # Any other files of this row are left to the walk.
             continue
         if any(file.startswith(("/", "../")) for file in files.values()):
             part.unreadable[id_] = f"{name} names a file outside its folder, which is not opened"
         elif not any(os.path.isfile(source.path / file) for file in files.values()):  # noqa: PTH113 - never raises
             part.unreadable[id_] = f"{name} lists it on line {row.line}, but the file is missing"
         else:
-            views = tuple(
-                VideoFile(source.path / file, key[: -len("_file_name")]) for key, file in files.items()
-            )
+            views = tuple(VideoFile(source.path / file, camera) for camera, file in files.items())
+            part.covered.update(place_of(view.path) for view in views)
             part.clips.append(Clip(id_, views, row[label] if label else label_of(id_)))
     if not rows:
         return None
@@ -50,8 +52,22 @@ def read(source: Source) -> Dataset | None:
     return part
 
 
+def _files(row: Row, columns: list[str]) -> Iterator[tuple[str, str]]:
+    """Each camera and its file. A `file_names` cell is a list, in JSON or as pandas writes one."""
+    for column in columns:
+        camera, cell = column.rpartition("file_name")[0].rstrip("_"), row[column]
+        if not (column.endswith("s") and cell.startswith("[")):
+            yield from [(camera, cell)] if cell else []
+            continue
+        try:
+            files = json.loads(cell) if cell.startswith('["') else ast.literal_eval(cell)
+        except (ValueError, SyntaxError, MemoryError, RecursionError) as error:
+            raise row.error(f'{column} should be a list such as ["a.mp4", "b.mp4"]') from error
+        yield from ((f"{camera}{at}", str(file)) for at, file in enumerate(files) if file)
+
+
 def _read_metadata(source: Source, name: str) -> Table:
     try:
-        return read_table(source.path / name, ["file_name"])
+        return read_table(source.path / name, [("file_name", "file_names")])
     except MissingColumnsError:  # Several videos a row have columns such as `left_file_name`.
         return read_table(source.path / name)

@@ -1,0 +1,92 @@
+"""Opens the splits that a dataset declares: by folder, by list, in its metadata or in its file names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from lineage_audit.datasets import split_files, splits
+from lineage_audit.datasets.clip import Dataset
+from lineage_audit.datasets.listing import NoVideosError, finished, open_path, walked
+from lineage_audit.datasets.names import SPLIT_WORDS, VIDEO_SUFFIXES, split_in, suffix_of
+from lineage_audit.datasets.options import ReadOptions
+from lineage_audit.datasets.source import Source, place_of
+from lineage_audit.errors import AuditError
+from lineage_audit.tables import read_text
+
+Declared = tuple[dict[str, Dataset], Dataset]
+"""The splits under their own names, and what is in none of them."""
+
+LIST_WORDS = {"list", "split", "files", "videos", "clips", "ids"}
+
+
+def read(name: str, options: ReadOptions, with_rest: bool) -> Declared:
+    """Unless `with_rest`, no folder is walked just to find what is in no split."""
+    path = Path(name)
+    if not path.is_dir():
+        return splits.divide(open_path(name, options))
+
+    def rest(covered: Iterable[str], id_: str = "") -> Dataset:
+        source = Source(path, id_, options)
+        return walked(source, covered) if with_rest else source.part()
+
+    if folders := split_files.split_folders(path, options):
+        found = {}
+        for split, folder in list(folders.items()):
+            try:
+                found[split] = open_path(str(folder), options)
+            except NoVideosError:
+                if split.lower() in SPLIT_WORDS:
+                    raise
+                del folders[split]  # Such as `train_captions/`.
+        return found, rest(map(place_of, folders.values()), "..")
+    for lists in split_files.split_lists(path, options):
+        opened = _open_lists([*lists.named.values(), *lists.mixed], path, options)
+        found = {split: opened[file] for split, file in lists.named.items() if file in opened}
+        outside = Dataset(name, (), [])
+        if lists.mixed and opened:
+            whole = Dataset(name, (path,), [])
+            for part in opened.values():
+                whole.add(part)
+            whole.clips = list({clip.id: clip for clip in whole.clips}.values())
+            found, outside = splits.divide(finished(whole, ""))
+        if len(found) > 1:
+            outside.add(rest(set().union(*(part.covered for part in opened.values()))))
+            next(iter(found.values())).notes += lists.notes
+            return found, outside
+    return splits.divide(open_path(name, options))
+
+
+def _open_lists(files: list[Path], folder: Path, options: ReadOptions) -> dict[Path, Dataset]:
+    """Those of the files that are lists. One whose clips are not found stops the job."""
+    opened, errors = {}, {}
+    for file in files:
+        try:
+            opened[file] = _open_list(file, folder, options)
+        except AuditError as error:
+            errors[file] = error
+    ids = walked(Source(folder, "", options)).ids() if errors else set()
+    stems = {step.rpartition(".")[0] or step for id_ in ids for step in id_.split("/")[-1:]}
+    for file, failure in errors.items():
+        if _is_list(file, stems):
+            raise AuditError(f"{failure}. If it is no list of this dataset, pass --ignore {file.name}")
+    return opened
+
+
+def _open_list(path: Path, folder: Path, options: ReadOptions) -> Dataset:
+    if options.root is None:
+        with suppress(AuditError):  # Its entries may be relative to the list instead.
+            return open_path(str(path), replace(options, root=folder))
+    return open_path(str(path), options)
+
+
+def _is_list(path: Path, stems: set[str]) -> bool:
+    """Whether its name says no more than that, or it mentions clips. `train_stats.json` does neither."""
+    named = split_in(path.stem)
+    if named and LIST_WORDS.issuperset(named[1].split()):
+        return True
+    words = set(re.split(r"""[\s,;:"'/\\\[\]{}]+""", read_text(path)))
+    return not stems.isdisjoint(words) or any(suffix_of(word) in VIDEO_SUFFIXES for word in words)

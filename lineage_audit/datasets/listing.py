@@ -1,0 +1,132 @@
+"""Lists the clips of a folder, a file or a range of shards."""
+
+from __future__ import annotations
+
+import gc
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from operator import attrgetter
+from pathlib import Path
+
+from lineage_audit.datasets import harmless, names
+from lineage_audit.datasets.clip import Dataset
+from lineage_audit.datasets.decoding.stored import HEAD_BYTES, open_file, reading
+from lineage_audit.datasets.layouts import lists
+from lineage_audit.datasets.names import counted, suffix_of
+from lineage_audit.datasets.options import ReadOptions
+from lineage_audit.datasets.source import Source, names_to_keep
+from lineage_audit.datasets.tree import Tree
+from lineage_audit.errors import AuditError, UnreadableClipError
+
+SHARD_RANGE = re.compile(r"(.*)\{(\d{1,9})\.\.(\d{1,9})\}([^/]*)")
+# The largest public WebDatasets have a few hundred thousand shards.
+MAX_SHARDS = 1_000_000
+
+
+class NoVideosError(AuditError):
+    """A dataset holds no clip that can be read."""
+
+
+def open_path(name: str, options: ReadOptions) -> Dataset:
+    path, tree = Path(name), Tree()
+    roots: tuple[Path, ...] = (path,)
+    with _no_collection():
+        if name and path.is_dir():
+            tree.walk(Source(path, "", options))
+        elif name and os.path.lexists(path):
+            source = Source(path, path.name, options, alone=True)
+            if not path.is_file():
+                raise AuditError(f"{name}: neither a file nor a folder; is it a broken link or a pipe?")
+            if not tree.add_file(source) and _may_be_list(path):
+                tree = Tree()
+                tree.found = lists.read(
+                    source, lambda root: open_path(str(root), replace(options, root=None))
+                )
+        else:
+            roots = _shards(name)
+            for shard in roots:
+                tree.add_file(Source(shard, shard.name, options))
+        dataset = replace(_gathered(tree, options), name=name, roots=roots)
+    there = tree.describe_passed_over()
+    if tree.ignored:
+        return finished(dataset, "--ignore leaves none")
+    if tree.passed_over.keys() & names.LIST_SUFFIXES:
+        return finished(dataset, f"it holds {there}; if one is a list of clips, name that file instead")
+    return finished(dataset, f"it holds {there}" if there else "it is empty")
+
+
+def walked(folder: Source, covered: Iterable[str] = ()) -> Dataset:
+    """What a folder holds beside the places that are `covered`, if anything."""
+    tree = Tree(covered)
+    with _no_collection():
+        tree.walk(folder)
+    return _gathered(tree, folder.options)
+
+
+def _gathered(tree: Tree, options: ReadOptions) -> Dataset:
+    """What the walk found and the user did not ask to ignore, with notes on all that was left out."""
+    dataset = tree.found
+    if options.ignore and (unwanted := set(filter(options.ignores_id, dataset.ids()))):
+        tree.ignored += unwanted
+        dataset = replace(dataset.select(dataset.ids() - unwanted, dataset.name), splits=dataset.splits)
+    if dataset.keep_lists and tree.loose:
+        dataset.keep_lists["files.txt"] = names_to_keep({id_: id_ for id_ in tree.loose})
+    if tree.ignored:
+        dataset.notes.append(
+            f"ignored, as asked: {counted(len(tree.ignored), 'item')}, such as {min(tree.ignored)}"
+        )
+    if there := tree.describe_passed_over():
+        dataset.notes.append(f"passed over what holds no video: {there}")
+    return dataset
+
+
+def _may_be_list(path: Path) -> bool:
+    try:
+        with reading(), open_file(path) as file:
+            head = file.read(HEAD_BYTES)
+    except UnreadableClipError:
+        return False
+    if head.startswith(harmless.POINTERS):
+        raise AuditError(f"{path}: {harmless.ONLY_POINTS}")
+    return suffix_of(path.name) in names.LIST_SUFFIXES or harmless.is_text(head)
+
+
+def _shards(name: str) -> tuple[Path, ...]:
+    """The files that `shard-{000..123}.tar` stands for."""
+    match = SHARD_RANGE.fullmatch(name)
+    if match is None:
+        raise AuditError(f"{name or repr(name)}: no such file or folder")
+    before, first, last, after = match.groups()
+    numbers = range(int(first), int(last) + 1)
+    if len(numbers) > MAX_SHARDS:
+        raise AuditError(f"{name}: more than {MAX_SHARDS:,} shards")
+    shards = tuple(Path(f"{before}{number:0{len(first)}d}{after}") for number in numbers)
+    if not any(map(os.path.exists, shards)):
+        raise AuditError(f"{name}: no such files")
+    return shards
+
+
+def finished(dataset: Dataset, otherwise: str) -> Dataset:
+    """Sort the clips, or say why there are none."""
+    if not dataset.clips:
+        if dataset.unreadable:
+            otherwise = ": ".join(next(iter(dataset.unreadable.items())))
+        raise NoVideosError(f"{dataset.name}: no videos found ({otherwise})")
+    dataset.clips.sort(key=attrgetter("id"))
+    dataset.notes = list(dict.fromkeys(dataset.notes))
+    return dataset
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Listing makes millions of objects and no cycles, and collecting meanwhile would double its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
