@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint installed oldest newest
 
 # The demo split leaks, so the scan's exit status is 1.
 demo: .venv/.tool
@@ -17,6 +17,16 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The oldest Python with the lowest dependencies that are declared, and the newest with the highest.
+installed: .venv/.dev
+	$(MAKE) --jobs 2 --output-sync oldest newest
+
+oldest:
+	PATH="$(abspath $(BIN)):$$PATH" .ci/installed 3.11 lowest-direct
+
+newest:
+	PATH="$(abspath $(BIN)):$$PATH" .ci/installed 3.13 highest
 
 .venv/.tool: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -6,10 +6,15 @@ for finding in report.flagged:
 """
 
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lineage_audit.errors import AuditError
 from lineage_audit.version import __version__
+
+# In a clone, `detectors` here is a link to the top-level folder. Git for Windows makes it a text file.
+if Path(__file__).with_name("detectors").is_file():
+    __path__.append(str(Path(__file__).parents[1]))
 
 if TYPE_CHECKING:
     from lineage_audit.audit import scan

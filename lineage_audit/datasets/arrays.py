@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from lineage_audit.datasets import limits
-from lineage_audit.datasets.clip import Frame
+from lineage_audit.datasets.clip import Frame, numbers_in
 from lineage_audit.datasets.decoding import pixels
 from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.errors import AuditError, UnreadableClipError
@@ -58,28 +58,32 @@ class ArrayView:
         return f"{self.array.stamp()}:{tuple(self.axes)}:{self.index}:{self.frame_rate}"
 
     def digest(self) -> str:
-        with reading():
-            digest = hashlib.sha256()
-            for block in self._blocks(self.array.load()):
-                digest.update(np.ascontiguousarray(block).data)
-            digest.update(f"{block.shape[1:]}{block.dtype.str}{float(self.frame_rate)}".encode())
-            return digest.hexdigest()
+        digest = hashlib.sha256()
+        for block in self._blocks(self._load()):
+            digest.update(np.ascontiguousarray(block).data)
+        digest.update(f"{block.shape[1:]}{block.dtype.str}{float(self.frame_rate)}".encode())
+        return digest.hexdigest()
 
-    def frames(self, faithful: bool = False) -> Iterator[Frame]:
+    def frames(self, faithful: bool = False, span: tuple[float, float] | None = None) -> Iterator[Frame]:
+        array = self._load()
+        numbers = numbers_in(span, self.frame_rate, array.shape[self.axes.time])
+        shown, number = None, numbers.start
+        for block in self._blocks(array, numbers):
+            shown = shown or self._value_range(array)
+            for frame in block:
+                yield Frame(pixels.to_image(frame, shown), number / self.frame_rate)
+                number += 1
+
+    def _load(self) -> Any:
         with reading():
-            array = self.array.load()
-            shown, index = None, 0
-            for block in self._blocks(array):
-                shown = shown or self._value_range(array)
-                for frame in block:
-                    yield Frame(pixels.to_image(frame, shown), index / self.frame_rate)
-                    index += 1
+            return self.array.load()
 
     def read(self, array: Any, start: int, stop: int) -> np.ndarray:
         """These frames as (frame, row, column, channel)."""
         axes = self.axes
         where = {axes.time: slice(start, stop), axes.clip: slice(self.index, self.index + 1)}
-        block = np.asarray(array[tuple(where.get(axis, slice(None)) for axis in range(len(array.shape)))])
+        with reading():
+            block = np.asarray(array[tuple(where.get(axis, slice(None)) for axis in range(len(array.shape)))])
         order = [axes.clip, axes.time, *_picture_axes(block.ndim, axes), axes.channel]
         block = block.transpose([axis for axis in order if axis is not None])
         block = block if axes.clip is None else block[0]
@@ -91,7 +95,7 @@ class ArrayView:
         times = pixels.sampled(array.shape[self.axes.time])
         return pixels.value_range(self.read(array, time, time + 1) for time in times)
 
-    def _blocks(self, array: Any) -> Iterator[np.ndarray]:
+    def _blocks(self, array: Any, numbers: range | None = None) -> Iterator[np.ndarray]:
         length = array.shape[self.axes.time]
         rows, columns = (array.shape[axis] for axis in _picture_axes(len(array.shape), self.axes))
         channels = 1 if self.axes.channel is None else array.shape[self.axes.channel]
@@ -106,8 +110,9 @@ class ArrayView:
             # A compressed chunk is unpacked whole, however few of its frames are wanted.
             depth = chunks[self.axes.time]
             step = min(math.ceil(step / depth) * depth, max(1, limits.MAX_PIECE_BYTES // 4 // frame_bytes))
-        for start in range(0, length, step):
-            yield self.read(array, start, start + step)
+        numbers = range(length) if numbers is None else numbers
+        for start in numbers[::step]:
+            yield self.read(array, start, min(start + step, numbers.stop))
 
 
 def _picture_axes(dimensions: int, axes: Axes) -> list[int]:

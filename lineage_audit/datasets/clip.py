@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,6 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 if TYPE_CHECKING:
     import av
     import numpy as np
+
+# A span's ends may have been rounded, as fingerprints and reports round times. This is in seconds.
+SPAN_TOLERANCE = 1e-3
 
 
 @dataclass(slots=True)
@@ -46,11 +50,21 @@ class View(Protocol):
     def digest(self) -> str:
         """A hash of the stored content, wherever it lies. Equal digests mean equal frames and times."""
 
-    def frames(self, faithful: bool = False) -> Iterator[Frame]:
+    def frames(self, faithful: bool = False, span: tuple[float, float] | None = None) -> Iterator[Frame]:
         """Decode in order. A damaged view yields what it can before it raises.
 
-        Unless `faithful`, pixels may be slightly off in exchange for speed.
+        Unless `faithful`, pixels may be slightly off in exchange for speed. `span` is a start and a stop
+        in the view's own seconds, both included. Only its frames are decoded, where the layout allows, and
+        they have the times that they have in the whole.
         """
+
+
+def numbers_in(span: tuple[float, float] | None, frame_rate: float, count: int) -> range:
+    """Which of `count` evenly spaced frames lie in the span."""
+    start, stop = span or (0.0, math.inf)
+    first = min(count, max(0.0, (start - SPAN_TOLERANCE) * frame_rate))
+    last = min(count - 1, max(-1.0, (stop + SPAN_TOLERANCE) * frame_rate))
+    return range(math.ceil(first), math.floor(last) + 1)
 
 
 @dataclass(frozen=True, slots=True)

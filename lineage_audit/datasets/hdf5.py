@@ -106,6 +106,7 @@ class Hdf5Pictures(Pictures):
     array: Hdf5Array
     frame_rate: float
     name: str
+    swapped: bool = False
 
     def stamp(self) -> str:
         return f"{self.array.stamp()}:{self.frame_rate}"
@@ -131,7 +132,8 @@ def cameras(path: Path, file: h5py.File, group: str, frame_rate: float, packed: 
             if axes.clip is None:
                 views.append(ArrayView(stored, axes, frame_rate, name=name))
         elif packed and array.ndim <= 2:
-            views.append(Hdf5Pictures(stored, frame_rate, name))
+            # ALOHA's recorder hands RGB frames to OpenCV's encoder, which takes them for BGR.
+            views.append(Hdf5Pictures(stored, frame_rate, name, swapped=bool(file.attrs.get("compress"))))
     return views
 
 

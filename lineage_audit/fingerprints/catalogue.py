@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lineage_audit.datasets import Clip, Dataset, View
+from lineage_audit.datasets.decoding.video import count_tracks, further_tracks
 from lineage_audit.detectors.interface import Signal
 from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.errors import UnreadableClipError
@@ -82,6 +83,7 @@ class Outcome(NamedTuple):
     problem: str | None = None
     to_store: tuple[tuple[str, bytes], ...] = ()
     strip: Strip | None = None
+    tracks: int = 1
 
 
 def fingerprint(
@@ -94,7 +96,7 @@ def fingerprint(
     catalogue.recorded = [clip for clip in dataset.clips if clip.states or clip.actions]
     problems: dict[str, list[str]] = {}
 
-    def record(job: Job, outcome: Outcome) -> None:
+    def record(job: Job, outcome: Outcome) -> list[Job]:
         if outcome.key:
             view = None if outcome.problem else job.view
             catalogue.entries.append(Entry(job.clip, job.view.name, outcome.key, view))
@@ -103,11 +105,14 @@ def fingerprint(
         if outcome.problem:
             camera = f"{job.view.name}: " if job.view.name else ""
             problems.setdefault(job.clip, []).append(camera + outcome.problem)
+        # Only reading a video shows that it has further tracks.
+        return [Job(job.clip, view) for view in further_tracks(job.view, outcome.tracks)]
 
     unknown = []
-    for job in (Job(clip.id, view) for clip in dataset.clips for view in clip.views):
+    jobs = [Job(clip.id, view) for clip in dataset.clips for view in clip.views]
+    for job in jobs:
         if outcome := _recall(job.view, session.cache, filmed):
-            record(job, outcome)
+            jobs += record(job, outcome)
         else:
             unknown.append(job)
 
@@ -125,7 +130,7 @@ def fingerprint(
             outcomes = outcomes or [Outcome(None, CRASHED)]
             session.cache.put(item for outcome in outcomes for item in outcome.to_store)
             for job, outcome in zip(batch, outcomes, strict=False):
-                record(job, outcome)
+                batches.extend([further] for further in record(job, outcome))
             if rest := batch[len(outcomes) :]:
                 batches.append(rest)
             advance(len(outcomes))
@@ -139,10 +144,10 @@ def fingerprint(
 
 def _recall(view: View, cache: Store, signals: Sequence[Signal]) -> Outcome | None:
     try:
-        key = cache.get_json(key_of("stamp", view.stamp()))
+        key, tracks = cache.get_json(key_of("stamp and tracks", view.stamp())) or (None, 1)
     except UnreadableClipError as error:
         return Outcome(None, str(error))
-    return Outcome(key) if key and _holds(cache, key, signals) else None
+    return Outcome(key, tracks=tracks) if key and _holds(cache, key, signals) else None
 
 
 def _attempted(cache: Store, key: str) -> dict[str, int]:
@@ -186,8 +191,10 @@ def _read(view: View, cache: Store, signals: Sequence[Signal]) -> Outcome:
             # The cause may pass, so a part is never found under the whole's key.
             key = key_of("part", key, str(extracted.shape))
         to_store += [(key, packed), (f"signals of {key}", as_value(versions(signals)))]
+    with guarded():
+        tracks = count_tracks(view.view if isinstance(view, Filmed) else view)
     if view.stamp() != stamp:
         raise UnreadableClipError("the file changed while it was being read")
     if not problem:
-        to_store.append((key_of("stamp", stamp), as_value(key)))
-    return Outcome(key, problem, tuple(to_store), view.strip() if isinstance(view, Filmed) else None)
+        to_store.append((key_of("stamp and tracks", stamp), as_value([key, tracks])))
+    return Outcome(key, problem, tuple(to_store), view.strip() if isinstance(view, Filmed) else None, tracks)

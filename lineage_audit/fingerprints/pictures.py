@@ -7,11 +7,12 @@ import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from lineage_audit.datasets import Frame
+from lineage_audit.datasets.decoding.pyav import ONE_THREAD
 from lineage_audit.detectors.signals.reducing import FRAME_SIDE
 
 # Setting up a scaler costs as much as a dozen small frames, so each is kept from view to view.
 _GREY, _COLOUR = VideoReformatter(), VideoReformatter()
-_QUICKLY: dict[str, Any] = {"interpolation": Interpolation.AREA, "threads": 1}
+_QUICKLY: dict[str, Any] = {"interpolation": Interpolation.AREA, **ONE_THREAD}
 
 
 class Decoded:

@@ -13,6 +13,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from PIL import Image
 
 from lineage_audit.datasets import Frame, View
+from lineage_audit.datasets.decoding.pyav import ONE_THREAD
 
 # 128 by 72, or 96 by 96. With the next two, a strip costs about a twentieth of a small clip's scan.
 PIXELS = 9216
@@ -54,8 +55,8 @@ class Filmed:
     def digest(self) -> str:
         return self.view.digest()
 
-    def frames(self, faithful: bool = False) -> Iterator[Frame]:
-        for frame in self.view.frames(faithful):
+    def frames(self, faithful: bool = False, span: tuple[float, float] | None = None) -> Iterator[Frame]:
+        for frame in self.view.frames(faithful, span):
             if frame.image.width * frame.image.height > SMALL_PIXELS:
                 self.add(frame)
             yield frame
@@ -85,8 +86,10 @@ class Filmed:
 def _shrunk(image: VideoFrame, width: int, height: int) -> np.ndarray:
     if image.format.name == "yuv420p" and image.width >= 4 * width and image.height >= 4 * height:
         # Averaging four pixels in place of all takes a third of the time.
-        image = _PICKER.reformat(image, 2 * width, 2 * height, interpolation=Interpolation.POINT, threads=1)
-    small = _SCALER.reformat(image, width, height, "rgb24", interpolation=Interpolation.AREA, threads=1)
+        image = _PICKER.reformat(
+            image, 2 * width, 2 * height, interpolation=Interpolation.POINT, **ONE_THREAD
+        )
+    small = _SCALER.reformat(image, width, height, "rgb24", interpolation=Interpolation.AREA, **ONE_THREAD)
     return small.to_ndarray()
 
 

@@ -6,8 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from lineage_audit.datasets import View
-from lineage_audit.datasets.decoding import decoder
-from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan
+from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import Span
 from lineage_audit.errors import UnreadableClipError
@@ -140,21 +139,16 @@ def _film_each(orders: list[_Order]) -> Iterator[Strip]:
 
 def _film(order: _Order) -> Strip:
     """Empty if the view can no longer be read: a missing picture is no reason to lose the report."""
-    view, (start, stop), skipped = order.view, order.span, 0.0
-    if isinstance(view, VideoFile) and start > 0:
-        view, skipped = VideoSpan(view.path, decoder.Span(start, stop)), start
-    filmed = Filmed(view, max((stop - start) / MOST_FRAMES, min(INTERVAL_SECONDS, (stop - start) / 8)))
+    start, stop = order.span
+    filmed = Filmed(order.view, max((stop - start) / MOST_FRAMES, min(INTERVAL_SECONDS, (stop - start) / 8)))
     try:
         with guarded() as alive:
-            for frame in view.frames():
+            for frame in order.view.frames(span=order.span):
                 alive()
-                if frame.time + skipped > stop:
-                    break
-                if frame.time + skipped >= start:
-                    filmed.add(frame)
+                filmed.add(frame._replace(time=frame.time - start))
     except UnreadableClipError:
         return {}
-    return filmed.strip(skipped) or {}
+    return filmed.strip(start) or {}
 
 
 class _Page:

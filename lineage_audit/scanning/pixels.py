@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from lineage_audit.datasets import View
+from lineage_audit.datasets.decoding.pyav import ONE_THREAD
 from lineage_audit.errors import UnreadableClipError
 from lineage_audit.runtime.guard import guarded
 from lineage_audit.runtime.session import Session
@@ -48,7 +49,7 @@ def _digest(frames: int | None, task: tuple[str, View]) -> list[str]:
             for frame in islice(task[1].frames(faithful=True), frames):
                 alive()
                 image = frame.image
-                pixels = np.rot90(image.to_ndarray(format="rgb24", threads=1), frame.quarter_turns)
+                pixels = np.rot90(image.to_ndarray(format="rgb24", **ONE_THREAD), frame.quarter_turns)
                 rgb.update(np.ascontiguousarray(pixels).data)
                 if not image.format.name.startswith("yuv"):
                     stored = rgb

@@ -7,6 +7,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from lineage_audit.datasets.decoding.pyav import ONE_THREAD
 from lineage_audit.simulate.looks import PLAIN
 
 FRAME_RATE = 16
@@ -22,10 +23,10 @@ def encode(frames: np.ndarray, target: Path | BinaryIO, crf: int = PLAIN.crf, ra
     # FFmpeg would take the start of a relative name such as "a:b.mp4" for a protocol.
     with av.open(str(target.absolute()) if isinstance(target, Path) else target, "w", format="mp4") as file:
         stream = file.add_stream("libx264", rate, options={"crf": str(crf), **X264_OPTIONS})
-        stream.height, stream.width, stream.pix_fmt = height, width, pixels
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width, encoder.pix_fmt, encoder.thread_count = height, width, pixels, 1
         reformatter = VideoReformatter()
         for frame in frames:
             image = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")
-            file.mux(stream.encode(reformatter.reformat(image, format=pixels, threads=1)))
+            file.mux(stream.encode(reformatter.reformat(image, format=pixels, **ONE_THREAD)))
         file.mux(stream.encode())

@@ -34,13 +34,14 @@ def write_video(
     path.parent.mkdir(parents=True, exist_ok=True)
     suffix = path.suffix[1:].lower()
     with av.open(str(path), "w", options=muxer) as container:
-        rate = 25 if suffix == "mpg" else 10
+        rate = 25 if suffix in ("mpg", "mxf") else 10
         stream = container.add_stream(codec or CODECS.get(suffix, "libx264"), rate=rate, options=options)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixels or ("rgb8" if suffix == "gif" else "yuv420p")
-        stream.thread_count = 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt = pixels or ("rgb8" if suffix == "gif" else "yuv420p")
+        encoder.thread_count = 1
         if times is not None:
-            stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+            stream.time_base = encoder.time_base = Fraction(1, 1000)
         if prepare:
             prepare(stream)
         for index, frame in enumerate(frames):
@@ -49,6 +50,33 @@ def write_video(
                 image.pts, image.time_base = times[index], Fraction(1, 1000)
             container.mux(stream.encode(image))
         container.mux(stream.encode())
+    return path
+
+
+def restamped(source, path, stamps):
+    """A Matroska copy of a video in which the packets at these places have these times, in milliseconds."""
+    with av.open(str(source)) as original, av.open(str(path), "w") as copy:
+        stream = copy.add_stream_from_template(original.streams.video[0])
+        for place, packet in enumerate(packet for packet in original.demux() if packet.size):
+            time = stamps.get(place, int(packet.pts * packet.time_base * 1000))
+            # Matroska stores no decoding times, but the muxer insists that they rise.
+            packet.time_base, packet.stream = Fraction(1, 1000), stream
+            packet.pts, packet.dts = time, place
+            copy.mux(packet)
+    return path
+
+
+def write_tracks(path, tracks, codec="libx264"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w") as container:
+        streams = [container.add_stream(codec, rate=10, options={"qmax": "3"}) for _ in tracks]
+        for stream, frames in zip(streams, tracks, strict=True):
+            stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+            stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        for stream, frames in zip(streams, tracks, strict=True):
+            for frame in frames:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
+            container.mux(stream.encode())
     return path
 
 

@@ -7,8 +7,18 @@ import pytest
 
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.decoding.decoder import Span
-from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan
-from tests.datasets.making import footage, picture, read, shows, upright, write, write_video
+from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan, count_tracks, further_tracks
+from tests.datasets.making import (
+    footage,
+    picture,
+    read,
+    restamped,
+    shows,
+    upright,
+    write,
+    write_tracks,
+    write_video,
+)
 
 SHARED = Path(__file__).parents[3] / "shared"
 FASTSTART = {"movflags": "faststart"}
@@ -26,6 +36,21 @@ KINDS = {
     "ivf": {},
     "gif": {},
 }
+RARE_KINDS = {
+    "ogv": {"codec": "libvpx"},
+    "wmv": {"codec": "wmv2"},
+    "vob": {"codec": "mpeg2video"},
+    "mxf": {"codec": "mpeg2video"},
+    "rm": {"codec": "rv20"},
+    "nut": {"codec": "mpeg4"},
+    "y4m": {"codec": "rawvideo"},
+    "apng": {"codec": "apng", "pixels": "rgb24"},
+    "mjpeg": {"codec": "mjpeg", "pixels": "yuvj420p"},
+    "mjpeg.avi": {"codec": "mjpeg", "pixels": "yuvj420p"},
+    "flv": {"preset": "ultrafast"},
+}
+# These have no container, so a cut cannot always be told from an early end.
+BARE_KINDS = {"h264": {"preset": "ultrafast"}, "m2v": {"codec": "mpeg2video"}}
 
 
 def noisy(length=30):
@@ -67,6 +92,26 @@ def test_a_hole_is_reported_and_frames_around_it_are_kept(tmp_path, kind):
     assert cause is not None
 
 
+@pytest.mark.parametrize("kind", RARE_KINDS | BARE_KINDS)
+def test_half_a_file_never_passes_for_the_whole(tmp_path, kind):
+    frames = np.random.default_rng(0).integers(0, 256, (40, 48, 64, 3), np.uint8)
+    path = write_video(tmp_path / f"a.{kind}", frames, **(RARE_KINDS | BARE_KINDS)[kind])
+    whole, cause = read(VideoFile(path))
+    assert (len(whole), cause) == (40, None)
+    content = path.read_bytes()
+    for kept in (len(content) // 2, len(content) * 2 // 3):
+        assert read(VideoFile(write(path, content[:kept].ljust(len(content), b"\0"))))[1]
+        assert read(VideoFile(write(path, content[:kept])))[1] or kind in BARE_KINDS
+
+
+def test_an_ogg_file_that_is_cut_between_pages_or_changed_inside_one(tmp_path):
+    content = write_video(tmp_path / "a.ogv", noisy(), "libvpx").read_bytes()
+    last = content.rindex(b"OggS")
+    assert "cut off" in read(VideoFile(write(tmp_path / "a.ogv", content[:last])))[1]
+    changed = content[: last - 9] + bytes(9) + content[last:]
+    assert "damaged" in read(VideoFile(write(tmp_path / "a.ogv", changed)))[1]
+
+
 @pytest.mark.parametrize("kind", ["mp4", "mkv", "avi", "gif"])
 def test_bytes_after_the_end_are_no_fault(tmp_path, kind):
     path = write_video(tmp_path / f"a.{kind}", **KINDS[kind])
@@ -97,7 +142,7 @@ def test_what_is_no_video_is_named(tmp_path, monkeypatch, content, cause):
 
 
 def test_a_playlist_that_is_not_recognised_is_still_not_followed(tmp_path, monkeypatch):
-    monkeypatch.setattr("lineage_audit.datasets.decoding.decoder.PLAYLISTS", ())
+    monkeypatch.setattr("lineage_audit.datasets.decoding.container.PLAYLISTS", ())
     monkeypatch.chdir(write_video(tmp_path / "real.mp4").parent)
     assert read(VideoFile(write(tmp_path / "a.mp4", "ffconcat version 1.0\nfile real.mp4\n")))[0] == []
 
@@ -139,22 +184,75 @@ def test_sound_alone_is_named_and_longer_sound_is_no_fault(tmp_path, kind):
 def test_a_cover_picture_is_not_the_video(tmp_path, kind, marked):
     with av.open(str(tmp_path / f"a.{kind}"), "w") as container:
         cover, video = container.add_stream("mjpeg", rate=10), container.add_stream("libx264", rate=10)
-        cover.width, cover.height, cover.pix_fmt, video.width, video.height = 96, 96, "yuvj420p", 64, 48
+        still, moving = cover.codec_context, video.codec_context
+        still.width, still.height, still.pix_fmt, moving.width, moving.height = 96, 96, "yuvj420p", 64, 48
         if marked:
-            cover.disposition = av.stream.Disposition.attached_pic
+            cover.disposition = av.stream.Disposition.attached_pic.value
         for stream, frames in [(cover, footage(5, 1, (96, 96))), (video, footage())]:
             for frame in frames:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
             container.mux(stream.encode())
     assert shows(VideoFile(tmp_path / f"a.{kind}"), footage())
+    assert count_tracks(VideoFile(tmp_path / f"a.{kind}")) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "codec"), [("mp4", "libx264"), ("mkv", "mjpeg"), ("avi", "mpeg4"), ("ts", "libx264")]
+)
+def test_each_video_track_is_a_view(tmp_path, kind, codec):
+    tracks = [footage(1), footage(2, size=(96, 128)), footage(3)]
+    path = write_tracks(tmp_path / f"a.{kind}", tracks, codec)
+    for first, part in [(VideoFile(path), slice(None)), (VideoSpan(path, Span(0.3, 0.8)), slice(3, 8))]:
+        views = [first, *further_tracks(first, count_tracks(first))]
+        assert [view.name for view in views] == ["", "track 2", "track 3"]
+        assert all(shows(view, frames[part]) for view, frames in zip(views, tracks, strict=True))
+        assert len({view.digest() for view in views}) == len({view.stamp() for view in views}) == 3
+        assert count_tracks(views[1]) == 1
+
+
+@pytest.mark.parametrize("stamps", [{5: 3_600_000}, {0: 3_600_000}, {9: 20, 10: 21}, {7: 600}, {4: 900}])
+def test_a_stray_time_stamp_moves_no_other_frame(tmp_path, stamps):
+    plain = write_video(tmp_path / "plain.mkv", footage(length=30), bf="0")
+    frames, cause = read(VideoFile(restamped(plain, tmp_path / "a.mkv", stamps)))
+    found = np.array([frame.time for frame in frames])
+    assert cause is None
+    assert np.diff(found).min() > 0
+    assert found == pytest.approx(np.arange(30) / 10, abs=0.101)
+    assert found[-1] == pytest.approx(2.9)
+
+
+@pytest.mark.parametrize("period", [40, 1000])
+def test_frames_stamped_in_the_order_of_storage_get_the_times_of_showing(tmp_path, period):
+    plain = write_video(tmp_path / "plain.mkv", footage(length=30), times=range(0, 30 * period, period))
+    view = VideoFile(restamped(plain, tmp_path / "a.mkv", {at: at * period for at in range(30)}))
+    assert shows(view, footage(length=30))
+    assert times(view) == list(np.arange(30) * period / 1000)
+
+
+def test_a_broadcast_clock_that_leaps_ahead_adds_no_time(tmp_path):
+    stamps = [*range(0, 600, 100), *range(3_600_000, 3_600_600, 100)]
+    assert times(VideoFile(write_video(tmp_path / "a.ts", times=stamps, bf="0"))) == list(np.arange(12) / 10)
+
+
+@pytest.mark.parametrize("tags", ["colormatrix=YCgCo", "colormatrix=bt2020c", "transfer=log100"])
+def test_rare_colour_spaces_can_be_scaled(tmp_path, tags):
+    assert shows(VideoFile(write_video(tmp_path / "a.mp4", **{"x264-params": tags})), footage())
+
+
+def test_tags_that_are_not_utf_8_are_no_fault(tmp_path):
+    path = write_video(tmp_path / "a.avi", codec="mpeg4")
+    assert shows(VideoFile(write(path, path.read_bytes().replace(b"Lavf", b"\xe9\xff\xfe\xe9"))), footage())
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("turns", [0, 1, 2, 3])
 def test_a_rotation_tag_gives_the_pixels_that_a_player_shows(tmp_path, turns, mirrored):
-    path = write_video(
-        tmp_path / "a.mp4", prepare=lambda s: s.set_display_rotation(90 * turns, hflip=mirrored)
-    )
+    content = bytearray(write_video(tmp_path / "a.mp4", **{"x264-params": "colormatrix=YCgCo"}).read_bytes())
+    cosine, sine = [(1, 0), (0, 1), (-1, 0), (0, -1)][turns]
+    matrix = np.array([[cosine, -sine, 0], [sine, cosine, 0]]) * [-1 if mirrored else 1, 1, 1]
+    start = content.index(b"tkhd") + 44
+    content[start : start + 24] = (matrix << 16).astype(">i4").tobytes()
+    path = write(tmp_path / "a.mp4", bytes(content))
     expected = np.rot90(footage(), turns, (1, 2))
     assert shows(VideoFile(path), expected[:, :, ::-1] if mirrored else expected)
 

@@ -1,9 +1,12 @@
-"""Turns arrays of any number type into 8-bit images."""
+"""Turns arrays of any number type, and unusual frames, into 8-bit images that look as they should."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import av
 import numpy as np
+
+from lineage_audit.datasets.decoding import pyav
 
 FORMATS = {1: "gray", 3: "rgb24", 4: "rgba"}
 """By the number of channels."""
@@ -16,6 +19,10 @@ HEADROOM = 0.1
 # Resampling overshoots a range such as 0 to 1 by about this share.
 OVERSHOOT = 0.1
 BYTE_RANGE = (0.0, 255.0)
+# The colour matrices that FFmpeg's scaler takes, by their numbers in ITU-T H.273. It refuses YCgCo, ICtCp and
+# others, whose first plane is brightness all the same, so those are read as unspecified.
+SCALABLE_MATRICES = frozenset({0, 1, 2, 4, 5, 6, 7, 9})
+UNSPECIFIED = 2
 
 
 def sampled(count: int) -> list[int]:
@@ -67,3 +74,38 @@ def to_image(pixels: np.ndarray, shown: tuple[float, float] = BYTE_RANGE) -> av.
 def is_depth(image: av.VideoFrame) -> bool:
     """Whether it is 16-bit or float grey, of which a plain conversion may leave only black or white."""
     return image.format.name.startswith(("gray16", "grayf32"))
+
+
+class Look(NamedTuple):
+    """What it takes to show a view's images as a player would."""
+
+    quarter_turns: int = 0
+    mirrored: bool = False
+    """Whether the rows must be turned over, before the turns."""
+    shown: tuple[float, float] | None = None
+    """The values of a depth image to show as black and white."""
+    swapped: bool = False
+    """Whether red and blue have changed places."""
+
+    def mend(self, image: av.VideoFrame) -> av.VideoFrame:
+        """An image that needs only its turns, and that FFmpeg can scale."""
+        if image.colorspace not in SCALABLE_MATRICES:
+            image.colorspace = UNSPECIFIED
+        if pyav.RELEASE == 17:  # It also refuses rare transfer curves and primaries, which the rest ignore.
+            image.color_trc = image.color_primaries = UNSPECIFIED
+        if self.shown and is_depth(image):
+            image = to_image(image.to_ndarray(), self.shown)
+        if self.mirrored or self.swapped:
+            colours = image.to_ndarray(format="bgr24" if self.swapped else "rgb24", **pyav.ONE_THREAD)
+            image = to_image(colours[::-1] if self.mirrored else colours)
+        return image
+
+
+def look_of(first: av.VideoFrame) -> Look:
+    """A video's, from its first frame."""
+    shown = value_range([first.to_ndarray()]) if is_depth(first) else None
+    mirrored = False
+    if (tag := first.side_data.get("DISPLAYMATRIX")) is not None:
+        a, b, _, c, d = np.frombuffer(bytes(tag), np.int32)[:5].tolist()
+        mirrored = a * d < b * c  # FFmpeg's angle is then what is left after turning the rows over.
+    return Look(round(first.rotation / 90) % 4, mirrored, shown)

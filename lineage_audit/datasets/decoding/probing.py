@@ -13,8 +13,8 @@ import numpy as np
 from av.stream import Disposition
 
 from lineage_audit.datasets.clip import Frame
+from lineage_audit.datasets.decoding.container import open_container
 from lineage_audit.datasets.decoding.decoder import FALLBACK_FRAME_RATE, Span
-from lineage_audit.datasets.decoding.decoder import _open as open_container
 from lineage_audit.datasets.decoding.stored import digest_text, open_file, reading, stamp_of
 from lineage_audit.datasets.decoding.video import VideoSpan
 from lineage_audit.errors import UnreadableClipError

@@ -1,5 +1,6 @@
 """Reaches the bytes of a clip, and says why when it cannot."""
 
+import errno
 import hashlib
 import io
 import os
@@ -9,32 +10,63 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from lineage_audit.errors import AuditError, UnreadableClipError
 
 LFS_POINTER = b"version https://git-lfs"
 # Enough for every signature that is looked for: the furthest is the third packet of a transport stream.
 HEAD_BYTES = 1024
+# A full temporary folder, or too many open files.
+MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
+# No content of a file makes a name or a module go missing.
+NEVER_DAMAGE = (NameError, ImportError)
+# With less than this to spare, a library's failure says nothing about the file. It is several times what
+# opening a file and setting up a decoder take.
+WORKING_BYTES = 64 * 1024**2
+
+
+@contextmanager
+def reaching() -> Iterator[None]:
+    """Turn the system's refusal to give bytes into the clip's cause of failure."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise UnreadableClipError("the file is missing") from error
+    except OSError as error:
+        if error.errno == errno.ENOMEM:
+            raise MemoryError from error
+        if error.errno in MACHINE_FAULTS:
+            raise AuditError(f"the data cannot be read for a fault of this machine: {error}") from error
+        raise UnreadableClipError(error.strerror or f"the file is damaged: {error}") from error
 
 
 @contextmanager
 def reading() -> Iterator[None]:
     """Turn whatever a library raises on a damaged file into the clip's cause of failure.
 
-    HDF5, NumPy, Arrow, zip and tar readers raise a dozen types between them, few of them documented.
+    HDF5, NumPy, Arrow, zip and tar readers raise a dozen types between them, few of them documented. So put
+    only the library's calls inside: a bug in other code would pass for damage.
     """
-    try:
-        yield
-    except (UnreadableClipError, AuditError, MemoryError):
-        raise
-    except FileNotFoundError as error:
-        raise UnreadableClipError("the file is missing") from error
-    except Exception as error:
-        cause = getattr(error, "strerror", None) or f"the file is damaged: {error}"
-        raise UnreadableClipError(cause) from error
+    with reaching():
+        try:
+            yield
+        except (UnreadableClipError, AuditError, MemoryError, *NEVER_DAMAGE):
+            raise
+        except Exception as error:
+            require_memory()  # HDF5, for one, reports a shortage as a failed filter.
+            if isinstance(error, OSError):
+                raise
+            raise UnreadableClipError(f"the file is damaged: {error}") from error
+
+
+def require_memory(more: int = 0) -> None:
+    """Raise `MemoryError` unless there is room to work in, and `more` bytes. None of it is touched."""
+    np.empty(WORKING_BYTES + more, np.uint8)
 
 
 def stamp_of(path: str | Path) -> str:
-    with reading():
+    with reaching():
         status = os.stat(path)  # noqa: PTH116 - a Path for each frame of a folder would cost more than the call
     where = os.path.abspath(path)  # noqa: PTH100
     return f"{where}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

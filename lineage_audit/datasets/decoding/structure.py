@@ -4,6 +4,9 @@ Stated frame counts and durations will not do: edit lists and long audio tracks 
 """
 
 import os
+import re
+import uuid
+import zlib
 from collections.abc import Callable
 from typing import BinaryIO
 
@@ -19,6 +22,20 @@ MATROSKA_PARTS = {EBML_HEADER, SEGMENT, CLUSTER} | CLUSTER_PARTS | SEGMENT_PARTS
 # Plain, with time codes (M2TS), and with error correction.
 TRANSPORT_PACKET_SIZES = (188, 192, 204)
 TRANSPORT_SYNC = b"G"
+CHUNK_NAME = re.compile(rb"[ -~]{4}")
+REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+ASF_FILE_PROPERTIES = uuid.UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
+# Room for a cover picture before the file's properties.
+ASF_HEADER_BYTES = 16 * 1024**2
+MXF_KEY, MXF_FOOTER, MXF_RUN_IN = b"\x06\x0e\x2b\x34", b"\x0d\x01\x02\x01\x01\x04", 65536
+# A DV frame is 10 or 12 sequences, or a multiple, and each starts with a header.
+DV_SEQUENCE = 12_000
+DV_FRAME_STEP = 2 * DV_SEQUENCE
+# A disc's sector, in bytes. Padding is shorter than this, and what a failed copy leaves blank is not.
+SECTOR = 2048
+# Room for the boundary line that a webcam's stream puts after each picture.
+JPEG_TRAILER = 128
+BLOCK = 1024**2
 
 
 def find_fault(file: BinaryIO, container: str) -> str | None:
@@ -67,14 +84,24 @@ def _matroska(file: BinaryIO, size: int) -> str | None:
 
 
 def _avi(file: BinaryIO, size: int) -> str | None:
-    position = 0
-    while (head := _read(file, position, 8)).startswith(b"RIFF"):
-        length = int.from_bytes(head[4:], "little")
-        if length == 0xFFFFFFFF:  # Written to a pipe.
-            return None
-        if position + length > size:  # Some writers count the header in, so it is left out here.
+    position = frames_end = 0
+    while position + 8 <= size:
+        head = _read(file, position, 12)
+        length = int.from_bytes(head[4:8], "little")
+        if not CHUNK_NAME.match(head):
+            return DAMAGED if position < frames_end else None
+        if head.startswith((b"RIFF", b"LIST")):
+            unstated = length == 0xFFFFFFFF  # Written to a pipe.
+            # Some writers count the header in, so it is left out here.
+            if position + length > size and not unstated:
+                return CUT_OFF
+            if head.endswith(b"movi"):
+                frames_end = size if unstated else position + length
+            position += 12
+        elif position < frames_end and position + 8 + length > size:
             return CUT_OFF
-        position += 8 + length + length % 2
+        else:
+            position += 8 + length + length % 2
     return None
 
 
@@ -117,8 +144,126 @@ def _ivf(file: BinaryIO, size: int) -> str | None:
 def _flv(file: BinaryIO, size: int) -> str | None:
     position = 13
     while position < size:
-        position += 15 + int.from_bytes(_read(file, position + 1, 3))
+        head = _read(file, position, 4)
+        if not any(head):
+            return DAMAGED
+        position += 15 + int.from_bytes(head[1:])
     return CUT_OFF if position > size + 4 else None  # The size that follows the last tag is optional.
+
+
+def _ogg(file: BinaryIO, size: int) -> str | None:
+    """Each page has a checksum, and each stream's last page says that it is (RFC 3533)."""
+    position = 0
+    unfinished: set[bytes] = set()
+    while len(head := _read(file, position, 27)) == 27 and head.startswith(b"OggS"):
+        lengths = file.read(head[26])
+        page = head[:22] + bytes(4) + head[26:] + lengths + file.read(sum(lengths))
+        position += 27 + head[26] + sum(lengths)
+        if position > size:
+            return CUT_OFF
+        # Its CRC is zlib's with the bits in the other order, and with neither end inverted.
+        checksum = zlib.crc32(page.translate(REVERSED_BITS), 0xFFFFFFFF) ^ 0xFFFFFFFF
+        if checksum.to_bytes(4).translate(REVERSED_BITS) != head[22:26]:
+            return DAMAGED
+        (unfinished.discard if head[5] & 4 else unfinished.add)(head[14:18])
+    return None if not unfinished else DAMAGED if len(head) == 27 else CUT_OFF
+
+
+def _asf(file: BinaryIO, size: int) -> str | None:
+    """The frames lie in packets of one size, each of which starts with flags that are never all zero."""
+    data = int.from_bytes(_read(file, 16, 8), "little")
+    header = _read(file, 0, min(data, ASF_HEADER_BYTES))
+    properties = header[max(0, header.find(ASF_FILE_PROPERTIES)) :]
+    packet = int.from_bytes(properties[92:96], "little")
+    if not properties.startswith(ASF_FILE_PROPERTIES) or not packet:
+        return DAMAGED
+    broadcast = properties[88] & 1  # Then no length is stated.
+    end = size - packet if broadcast else data + int.from_bytes(_read(file, data + 16, 8), "little")
+    if end > size:
+        return CUT_OFF
+    starts = range(data + 50, end, packet)
+    blank_index = not broadcast and _read(file, end, 16) == bytes(16)
+    return DAMAGED if blank_index or any(not any(_read(file, at, 2)) for at in starts) else None
+
+
+def _program_stream(file: BinaryIO, size: int) -> str | None:
+    position = 0
+    while position < size:
+        head = _read(file, position, 14).ljust(14, b"\0")
+        if not head.startswith(b"\0\0\1") or head[3] < 0xB9:
+            gap = _read(file, position, SECTOR).find(b"\0\0\1", 1)  # Discs pad their sectors.
+            if gap < 0:
+                return DAMAGED if size - position >= SECTOR else None
+            position += gap
+        elif head[3] == 0xBA:  # A pack's header, as MPEG-2 or MPEG-1 writes it.
+            position += 14 + (head[13] & 7) if head[4] >> 6 == 1 else 12
+        else:
+            position += 4 if head[3] == 0xB9 else 6 + int.from_bytes(head[4:6])
+    return CUT_OFF if position > size else None
+
+
+def _mxf(file: BinaryIO, size: int) -> str | None:
+    position, closed = max(0, _read(file, 0, MXF_RUN_IN).find(MXF_KEY)), False
+    while len(head := _read(file, position, 25)) > 16 and head.startswith(MXF_KEY):
+        closed = closed or head[8:14] == MXF_FOOTER
+        width = head[16] & 0x7F if head[16] & 0x80 else 0
+        position += 17 + width + (int.from_bytes(head[17 : 17 + width]) if width else head[16])
+    return None if closed else DAMAGED if len(head) > 16 else CUT_OFF
+
+
+def _real_media(file: BinaryIO, size: int) -> str | None:
+    position = 0
+    while not (head := _read(file, position, 18)).startswith(b"DATA"):
+        if (length := int.from_bytes(head[4:8])) < 8:
+            return DAMAGED
+        position += length
+    position += 18
+    for _ in range(int.from_bytes(head[10:14])):
+        length = int.from_bytes(_read(file, position + 2, 2))
+        if position + max(length, 4) > size:
+            return CUT_OFF
+        if length < 12:
+            return DAMAGED
+        position += length
+    return None
+
+
+def _dv(file: BinaryIO, size: int) -> str | None:
+    if size % DV_FRAME_STEP:
+        return CUT_OFF
+    return DAMAGED if any(not any(_read(file, at, 4)) for at in range(0, size, DV_SEQUENCE)) else None
+
+
+def _y4m(file: BinaryIO, size: int) -> str | None:
+    """All frames have one size, so the first two tell where the last must end."""
+    file.seek(0)
+    first = len(file.readline(SECTOR))
+    for position in range(first + 1, size, BLOCK):
+        if (found := _read(file, position, BLOCK + 5).find(b"FRAME\n")) >= 0:
+            return CUT_OFF if (size - first) % (position + found - first) else None
+    return None
+
+
+def _bare_stream(file: BinaryIO, size: int) -> str | None:
+    """H.264 and its successors record no sizes, but escape their data so that it has no run of zeros."""
+    blank = bytes(SECTOR)
+    return DAMAGED if any(blank in _read(file, at, BLOCK + SECTOR) for at in range(0, size, BLOCK)) else None
+
+
+def _stuffed_stream(file: BinaryIO, size: int) -> str | None:
+    """Older codecs stuff zeros between frames to hold their bit rate, so only a blank end counts."""
+    return None if any(_read(file, max(0, size - SECTOR), SECTOR)) else DAMAGED
+
+
+def _png(file: BinaryIO, size: int) -> str | None:
+    position = 8
+    while (head := _read(file, position, 8))[4:].isalpha() and head[4:] != b"IEND":
+        position += 12 + int.from_bytes(head[:4])
+    return CUT_OFF if len(head) < 8 else None if head[4:] == b"IEND" else DAMAGED
+
+
+def _jpegs(file: BinaryIO, size: int) -> str | None:
+    return None if b"\xff\xd9" in _read(file, max(0, size - JPEG_TRAILER), JPEG_TRAILER) else CUT_OFF
 
 
 CHECKS: dict[str, Callable[[BinaryIO, int], str | None]] = {
@@ -129,4 +274,15 @@ CHECKS: dict[str, Callable[[BinaryIO, int], str | None]] = {
     "mpegts": _transport_stream,
     "ivf": _ivf,
     "flv": _flv,
+    "ogg": _ogg,
+    "asf": _asf,
+    "mpeg": _program_stream,
+    "mxf": _mxf,
+    "rm": _real_media,
+    "dv": _dv,
+    "yuv4mpegpipe": _y4m,
+    "apng": _png,
+    "mjpeg": _jpegs,
+    **dict.fromkeys(["h264", "hevc", "vvc"], _bare_stream),
+    **dict.fromkeys(["mpegvideo", "m4v"], _stuffed_stream),
 }
