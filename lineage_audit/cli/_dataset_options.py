@@ -33,6 +33,14 @@ OPTIONS = {
         type=click.Choice(["first-last", "offset-count", "count"]),
         help="What the numbers after each name in a list of frame folders mean.",
     ),
+    "group": click.option(
+        "--group",
+        metavar="PATTERN",
+        help="A regular expression whose first capture in a clip's id names its group, or 'none'.",
+    ),
+    "group_column": click.option(
+        "--group-column", metavar="NAME", help="The column of a list that names each clip's group."
+    ),
 }
 
 

@@ -80,6 +80,8 @@ class Clip:
     """Loads the recorded actions in the same way. Conversion to another layout changes these least."""
     group: str | None = field(default=None, kw_only=True)
     """Clips of one group must stay on one side, as the dataset's protocol or the user declares."""
+    is_task: bool = field(default=False, kw_only=True)
+    """Whether the label is what a robot was told to do, and not a class to be predicted."""
 
 
 @dataclass

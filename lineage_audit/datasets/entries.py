@@ -11,7 +11,16 @@ from lineage_audit.datasets.decoding.decoder import Span
 from lineage_audit.datasets.layouts import CONTAINER_SUFFIXES
 from lineage_audit.datasets.names import VIDEO_SUFFIXES, suffix_of
 from lineage_audit.datasets.options import ReadOptions
-from lineage_audit.tables import JSON_START, MissingColumnsError, Row, Table, read_lines, read_table
+from lineage_audit.errors import AuditError
+from lineage_audit.tables import (
+    JSON_START,
+    MissingColumnsError,
+    Row,
+    Table,
+    column_key,
+    read_lines,
+    read_table,
+)
 
 PATH_COLUMNS = (
     *("path", "video_path", "file_path", "filepath", "clip_path", "file_name", "filename", "video_file"),
@@ -55,6 +64,7 @@ class Entry(NamedTuple):
     """Frame numbers: those in a folder's file names, or a video's from 0."""
     numbers: tuple[int, ...] = ()
     """What stands between a line's name and its last label. The folders, or the user, say what it means."""
+    group: str | None = None
 
 
 def read_entries(path: Path, options: ReadOptions) -> tuple[Table, list[Entry], list[str]]:
@@ -63,7 +73,7 @@ def read_entries(path: Path, options: ReadOptions) -> tuple[Table, list[Entry], 
         table = read_table(path, [PATH_COLUMNS])
         # A line such as `a.mp4,video` is no header.
         if not any(suffix_of(column) in CLIP_SUFFIXES for column in table.columns):
-            return table, *_from_columns(table)
+            return table, *_from_columns(table, options)
     except MissingColumnsError:
         table = read_lines(path)
         if JSON_START.match(table.text.lstrip("\ufeff")):
@@ -73,11 +83,12 @@ def read_entries(path: Path, options: ReadOptions) -> tuple[Table, list[Entry], 
     return table, *_from_lines(table, options)
 
 
-def _from_columns(table: Table) -> tuple[list[Entry], list[str]]:
+def _from_columns(table: Table, options: ReadOptions) -> tuple[list[Entry], list[str]]:
     start, end = table.find(*START_COLUMNS), table.find(*END_COLUMNS)
     label, split = table.find(*LABEL_COLUMNS) or "", table.find(*SPLIT_COLUMNS) or ""
     first, last = table.find("start_frame"), table.find("end_frame", "stop_frame")
     kinetics = table.positions["path"] == table.positions.get("youtube_id")
+    group = group_column(table, options)
     entries = []
     for row in table.rows:
         name, span, frames = row["path"], None, None
@@ -94,12 +105,33 @@ def _from_columns(table: Table) -> tuple[list[Entry], list[str]]:
             frames = range(int(row.number(first)) if first and row[first] else 0, stop)
             if not 0 <= frames.start < frames.stop:
                 raise row.error(f"the clip starts at frame {frames.start} and ends at frame {stop - 1}")
-        entries.append(Entry(row, name, row[label] or None, row[split] or None, span, frames))
+        entries.append(
+            Entry(
+                row,
+                name,
+                row[label] or None,
+                row[split] or None,
+                span,
+                frames,
+                group=row[group] if group else None,
+            )
+        )
     unused = [column for column in table.columns if column.startswith(("start", "begin"))]
     notes = []
     if unused and not (start or first):
         notes.append(f"{unused[0]} is not used to cut videos; columns named start and end, in seconds, are")
     return entries, notes
+
+
+def group_column(table: Table, options: ReadOptions) -> str:
+    """Empty unless the user has named one."""
+    if not options.group_column:
+        return ""
+    if found := table.find(column_key(options.group_column)):
+        return found
+    raise AuditError(
+        f"{table.path}: no column is named {options.group_column} (found: {', '.join(table.columns)})"
+    )
 
 
 def _seconds(row: Row, column: str | None, default: float) -> float:

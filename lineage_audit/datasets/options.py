@@ -1,6 +1,7 @@
 """What a user may say to settle how a dataset is read."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -8,6 +9,7 @@ from pathlib import Path, PurePath
 from lineage_audit.errors import AuditError
 
 LIST_FORMS = ("first-last", "offset-count", "count")
+NO_GROUPS = "none"
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,14 @@ class ReadOptions:
     """Patterns such as `*.pkl` or `extra/old`, for the files, folders and clips to leave out."""
     list_form: str | None = None
     """One of `LIST_FORMS`: what the numbers after a name in a list mean. By default the folders tell."""
+    group: str | None = None
+    """A regular expression whose first capture in a clip's id names its group, or `none` for no groups."""
+    group_column: str | None = None
+    """The column of a list, or of a folder's metadata, that names each clip's group."""
 
     def __post_init__(self) -> None:
+        if self.group is not None:
+            _check_group(self.group, self.group_column)
         if self.frame_rate is not None and not 0 < self.frame_rate < math.inf:
             raise AuditError(f"the frame rate should be above zero, but is {self.frame_rate}")
         if self.list_form not in (None, *LIST_FORMS):
@@ -43,6 +51,17 @@ class ReadOptions:
         """Whether a pattern matches a clip, or a file or folder that it is in."""
         path = PurePath(id_)
         return any(map(self.ignores, (path, *path.parents)))
+
+
+def _check_group(pattern: str, column: str | None) -> None:
+    if column:
+        raise AuditError("give --group or --group-column, not both")
+    try:
+        captures = re.compile(pattern).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise AuditError(f"--group {pattern} is not a regular expression ({error})") from error
+    if not captures and pattern != NO_GROUPS:
+        raise AuditError(f"--group {pattern} captures nothing; put the group's name in brackets: '(.*)_clip'")
 
 
 DEFAULT_OPTIONS = ReadOptions()

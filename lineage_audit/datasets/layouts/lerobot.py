@@ -188,6 +188,6 @@ class _Reader:
         tasks = episode.get("tasks")
         label = str(tasks[0]) if isinstance(tasks, list) and tasks else None
         if views:
-            self.part.clips.append(Clip(self.id_of(index), tuple(views), label, *loaders))
+            self.part.clips.append(Clip(self.id_of(index), tuple(views), label, *loaders, is_task=True))
         else:
             self.part.unreadable[self.id_of(index)] = "none of the episode's cameras has a file"

@@ -88,7 +88,9 @@ def _pieces(whole: Dataset, entry: Entry) -> Dataset:
         except UnreadableClipError as error:
             pieces.unreadable[clip.id + _span_text(entry)] = str(error)
         else:
-            pieces.clips.append(replace(piece, label=entry.label) if entry.label else piece)
+            pieces.clips.append(
+                replace(piece, label=entry.label or piece.label, group=entry.group or piece.group)
+            )
     return pieces
 
 

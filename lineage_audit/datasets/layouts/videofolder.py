@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.video import VideoFile
+from lineage_audit.datasets.entries import group_column
 from lineage_audit.datasets.names import HARMLESS_SUFFIXES, label_of, suffix_of
 from lineage_audit.datasets.source import Source, place_of
 from lineage_audit.errors import AuditError
@@ -24,6 +25,7 @@ def read(source: Source) -> Dataset | None:
         return part
     columns = [column for column in table.columns if column.endswith(("file_name", "file_names"))]
     label, split = table.find("label", "class", "category"), table.find("split", "subset")
+    group = group_column(table, source.options)
     rows: dict[str, list[Row]] = {}
     for row in table.rows:
         files = {camera: posixpath.normpath(file.replace("\\", "/")) for camera, file in _files(row, columns)}
@@ -43,11 +45,13 @@ def read(source: Source) -> Dataset | None:
         else:
             views = tuple(VideoFile(source.path / file, camera) for camera, file in files.items())
             part.covered.update(place_of(view.path) for view in views)
-            part.clips.append(Clip(id_, views, row[label] if label else label_of(id_)))
+            part.clips.append(
+                Clip(id_, views, row[label] if label else label_of(id_), group=row[group] if group else None)
+            )
     if not rows:
         return None
     part.keep_lists[source.id_of(name)] = lambda ids: table.without(
-        row for id_, group in rows.items() if id_ not in ids for row in group
+        row for id_, its_rows in rows.items() if id_ not in ids for row in its_rows
     )
     return part
 
