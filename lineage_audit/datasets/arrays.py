@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from lineage_audit.datasets import limits
-from lineage_audit.datasets.clip import Frame, numbers_in
+from lineage_audit.datasets.clip import Frame, View, numbers_in
 from lineage_audit.datasets.decoding import pixels
 from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.errors import AuditError, UnreadableClipError
@@ -142,6 +142,18 @@ def find_axes(shape: tuple[int, ...], dtype: np.dtype, time_axis: int | None = N
     return Axes(time, channel, others[0] if len(others) == 3 else None)
 
 
+def views_of(
+    stored: StoredArray, shape: tuple[int, ...], dtype: np.dtype, rate: float, name: str
+) -> list[View]:
+    """The cameras in one episode's array, whose first axis is time. Its second may count cameras."""
+    axes = find_axes(shape, dtype, 0)
+    if axes is None or (axes.clip is not None and shape[axes.clip] > limits.MAX_CAMERAS):
+        return []
+    if axes.clip is None:
+        return [ArrayView(stored, axes, rate, name=name)]
+    return [ArrayView(stored, axes, rate, index, f"{name}/{index}") for index in range(shape[axes.clip])]
+
+
 def may_hold_frames(shape: tuple[int, ...], dtype: np.dtype) -> bool:
     """Whether an array has room for pictures, be they raw, flattened or encoded."""
     if dtype.kind in "SV":
@@ -175,6 +187,19 @@ def settle_time_axis(stored: StoredArray, axes: Axes) -> Axes | None:
     if along_time <= CLEAR_CONTRAST * along_clips:
         return axes
     return Axes(axes.clip, axes.channel, axes.time) if along_clips <= CLEAR_CONTRAST * along_time else None
+
+
+@dataclass(frozen=True, slots=True)
+class Tables:
+    """Loads arrays of one episode side by side, as floats (step, quantity)."""
+
+    arrays: tuple[StoredArray, ...]
+
+    def __call__(self) -> np.ndarray:
+        with reading():
+            tables = [as_states(array.load()) for array in self.arrays]
+        steps = min(map(len, tables))
+        return np.concatenate([table[:steps] for table in tables], 1)
 
 
 def as_states(table: Any) -> np.ndarray:

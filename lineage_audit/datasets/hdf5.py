@@ -15,14 +15,17 @@ import h5py
 import numpy as np
 
 from lineage_audit.datasets import limits
-from lineage_audit.datasets.arrays import ArrayView, as_states, find_axes
+from lineage_audit.datasets.arrays import Tables, find_axes, may_hold_frames, views_of
 from lineage_audit.datasets.clip import View
 from lineage_audit.datasets.decoding.images import Pictures
-from lineage_audit.datasets.decoding.stored import open_file, reading, stamp_of
+from lineage_audit.datasets.decoding.stored import open_file, stamp_of
+from lineage_audit.datasets.names import PICTURE_SIGNATURE
 from lineage_audit.errors import UnreadableClipError
 
 # HDF5's own limit on a chain of soft links.
 MAX_LINKS = 16
+# An episode has tens of arrays. A group that holds itself would have no end of them.
+MAX_NODES = 2000
 
 
 @contextmanager
@@ -69,6 +72,10 @@ def _file(path: Path, stamp: str) -> h5py.File:
     return h5py.File(open_file(path), "r")
 
 
+def kept_open(path: Path) -> h5py.File:
+    return _file(path, stamp_of(path))
+
+
 @lru_cache(maxsize=8)
 def _array(path: Path, stamp: str, name: str) -> h5py.Dataset:
     """Kept open, because opening costs more than reading a row."""
@@ -94,10 +101,6 @@ class Hdf5Array:
     def load(self) -> h5py.Dataset:
         return _array(self.path, stamp_of(self.path), self.name)
 
-    def states(self) -> np.ndarray:
-        with reading():
-            return as_states(self.load())
-
 
 @dataclass(frozen=True, slots=True)
 class Hdf5Pictures(Pictures):
@@ -120,27 +123,61 @@ class Hdf5Pictures(Pictures):
         return picture if isinstance(picture, bytes) else picture.tobytes()
 
 
-def cameras(path: Path, file: h5py.File, group: str, frame_rate: float, packed: bool = False) -> list[View]:
-    """A view for each array of frames in a group. If `packed`, rows of bytes are encoded pictures."""
+def arrays_in(file: h5py.File, name: str) -> Iterator[tuple[str, h5py.Dataset]]:
+    """The array at this path, or each one in the group there and in the groups inside it, by path."""
+    pending, seen = [(name, member(file, name))], 0
+    while pending:
+        name, node = pending.pop()
+        limits.check_amount(seen := seen + 1, MAX_NODES, "arrays and groups")
+        if is_array(node):
+            yield name, node
+        pending += [
+            (f"{name}/{inner}", member(node, inner)) for inner in sorted(names_in(node), reverse=True)
+        ]
+
+
+def cameras(path: Path, file: h5py.File, groups: Sequence[str], frame_rate: float) -> tuple[list[View], str]:
+    """A view for each array of frames, raw or encoded, and the cause if another may hold frames too."""
     views: list[View] = []
-    node = member(file, group)
-    for name in sorted(names_in(node)):
-        array, stored = member(node, name), Hdf5Array(path, f"{group}/{name}")
-        if not is_array(array):
-            continue
-        if axes := find_axes(array.shape, array.dtype, 0):
-            if axes.clip is None:
-                views.append(ArrayView(stored, axes, frame_rate, name=name))
-        elif packed and array.ndim <= 2:
-            # ALOHA's recorder hands RGB frames to OpenCV's encoder, which takes them for BGR.
-            views.append(Hdf5Pictures(stored, frame_rate, name, swapped=bool(file.attrs.get("compress"))))
-    return views
+    unread = ""
+    for group in groups:
+        for where, array in arrays_in(file, group):
+            stored, name = Hdf5Array(path, where), where[len(group) + 1 :]
+            if found := views_of(stored, array.shape, array.dtype, frame_rate, name):
+                views += found
+            elif _holds_pictures(array):
+                # ALOHA's recorder hands RGB frames to OpenCV's encoder, which takes them for BGR.
+                views.append(Hdf5Pictures(stored, frame_rate, name, swapped=bool(file.attrs.get("compress"))))
+            elif may_hold_frames(array.shape, array.dtype):
+                unread = f"{where}, of shape {array.shape}, may hold frames, but not as (T, H, W[, C])"
+    return views, unread
 
 
-def first_table(path: Path, file: h5py.File, names: Sequence[str]) -> Hdf5Array | None:
-    """The first of these arrays that holds numbers."""
+def _holds_pictures(array: h5py.Dataset) -> bool:
+    """Whether its rows are bytes, of which the first or the last is a picture."""
+    of_bytes = array.dtype == np.uint8 if array.ndim == 2 else array.ndim == 1 and array.dtype.kind in "OSV"
+    if not (of_bytes and array.size):
+        return False
+    limits.check_amount(prod(array.shape[1:]) * array.dtype.itemsize, limits.MAX_PIECE_BYTES)
+    rows = (row if isinstance(row, bytes) else np.asarray(row).tobytes() for row in (array[0], array[-1]))
+    return any(map(PICTURE_SIGNATURE.match, rows))
+
+
+def first_table(path: Path, file: h5py.File, names: Sequence[str]) -> Tables | None:
+    """The first of these arrays that is a table of numbers. A group stands for all the tables in it."""
     for name in names:
-        array = member(file, name)
-        if is_array(array) and array.dtype.kind in "iuf" and array.size:
-            return Hdf5Array(path, name)
+        if found := tuple(
+            Hdf5Array(path, where) for where, array in arrays_in(file, name) if is_table(array)
+        ):
+            return Tables(found)
     return None
+
+
+def is_table(array: h5py.Dataset) -> bool:
+    if array.dtype.kind not in "iuf" or not array.size:
+        return False
+    return not (
+        find_axes(array.shape, array.dtype, 0)
+        or may_hold_frames(array.shape, array.dtype)
+        or _holds_pictures(array)
+    )

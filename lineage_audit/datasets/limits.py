@@ -14,6 +14,8 @@ MAX_ARRAY_BYTES = 64 * 1024**3
 MAX_PIECE_BYTES = 1024**3
 # States of one clip: an hour of 1,000 quantities at 30 steps a second.
 MAX_STATE_VALUES = 128 * 1024**2
+# Cameras that one array, or one sample, may hold. A longer axis counts clips.
+MAX_CAMERAS = 8
 # Clips that one file may declare: ten times the largest PhyWorld file.
 MAX_CLIPS = 30_000_000
 

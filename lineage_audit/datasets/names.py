@@ -40,6 +40,7 @@ VIDEO_SIGNATURE = re.compile(
     rb"|\x89PNG.{33}acTL|OggS.{24}\x80theora|(....)?G[\0-\x1f\x40].{186}(....)?G.{187}(....)?G",
     re.DOTALL,
 )
+PICTURE_SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG|RIFF....WEBP", re.DOTALL)
 CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
 NUMBER = re.compile(r"([0-9]{1,30})")
 

@@ -13,7 +13,7 @@ from lineage_audit.datasets import harmless, names
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.stored import open_file
 from lineage_audit.datasets.decoding.video import VideoFile
-from lineage_audit.datasets.layouts import FOLDER_LAYOUTS, frames, load, read_container
+from lineage_audit.datasets.layouts import frames, read_container, read_folder
 from lineage_audit.datasets.names import counted, label_of, suffix_of
 from lineage_audit.datasets.source import Source, place_of
 from lineage_audit.errors import UnreadableClipError
@@ -96,22 +96,23 @@ class Tree:
         if source.options.ignore:
             for name in [name for name in entries if source.options.ignores(source.path / name)]:
                 self.ignored.append(source.id_of(entries.pop(name).name))
-        for layout in FOLDER_LAYOUTS:
-            if any(marker in entries for marker in layout.markers) and (
-                part := load(layout.module).read(source)
-            ):
-                self.found.add(part)
-                if not self._is_described(source):
-                    self._described = source.id_of("")
         here, covered = place_of(source.path), self.found.covered
+
+        def is_left(name: str) -> bool:
+            return name in entries and not (covered and f"{here}{os.sep}{name}" in covered)
+
+        for part in read_folder(source, is_left):
+            self.found.add(part)
+            if not part.keep_lists:
+                self.loose += [clip.id for clip in part.clips]
+            elif not self._is_described(source):
+                self._described = source.id_of("")
         if here in covered:
             return []
         folders: list[str] = []
         pictures: list[str] = []
         files: list[str] = []
-        for name in sorted(entries):
-            if covered and f"{here}{os.sep}{name}" in covered:
-                continue
+        for name in filter(is_left, sorted(entries)):
             if not _is_folder(entries[name]):
                 (pictures if suffix_of(name) in names.IMAGE_SUFFIXES else files).append(name)
             elif not name.startswith("."):

@@ -1,6 +1,7 @@
 """Makes real encoded video and pictures, and reads clips back."""
 
 import io
+import pickle
 import tarfile
 from fractions import Fraction
 
@@ -127,6 +128,11 @@ def shows(view, expected):
     found = upright(frames).astype(int)
     # One frame early or late moves an edge of the square, which is 1.5% of the pixels.
     return found.shape == expected.shape and (np.abs(found - expected) > 40).mean((1, 2, 3)).max() < 0.006
+
+
+def sent(clip):
+    """As a worker process receives it."""
+    return pickle.loads(pickle.dumps(clip))
 
 
 def ids(dataset):

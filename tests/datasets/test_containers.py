@@ -1,6 +1,5 @@
 import io
 import json
-import pickle
 import tarfile
 
 import h5py
@@ -10,14 +9,20 @@ import pytest
 from lineage_audit.datasets import ReadOptions, declared_splits, open_dataset, write_keep_list
 from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.errors import AuditError
-from tests.datasets.making import footage, ids, picture, read, shows, upright, write, write_tar, write_video
+from tests.datasets.making import (
+    footage,
+    ids,
+    picture,
+    read,
+    sent,
+    shows,
+    upright,
+    write,
+    write_tar,
+    write_video,
+)
 
 CLIPS = np.array([footage(seed) for seed in range(6)])
-
-
-def sent(clip):
-    """As a worker process receives it."""
-    return pickle.loads(pickle.dumps(clip))
 
 
 def write_robomimic(path):

@@ -5,6 +5,7 @@ To add one, write a module with a `read` function and name it below.
 
 import importlib
 import re
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from lineage_audit.datasets.clip import Dataset
@@ -38,12 +39,17 @@ FILE_LAYOUTS = [
     FileLayout("hdf5", rb"(.{512})?\x89HDF\r\n\x1a\n", (".hdf5", ".h5", ".hdf")),
     FileLayout("webdataset", rb".{257}ustar", (".tar",)),
     FileLayout("npy", rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{1,200}\.npy", (".npy", ".npz")),
+    FileLayout("log", rb"\x89MCAP0|#ROSBAG V", (".mcap", ".bag", ".db3")),
 ]
 FOLDER_LAYOUTS = [
     FolderLayout("lerobot", ("meta",)),
     FolderLayout("videofolder", ("metadata.csv", "metadata.jsonl")),
+    FolderLayout("rlds", ("features.json",)),
+    FolderLayout("replay_buffer", (".zgroup", ".zarray", "zarr.json", "replay_buffer.zarr")),
+    FolderLayout("log", ("metadata.yaml",)),
+    FolderLayout("minari_arrow", ("metadata.json",)),
 ]
-HDF5_LAYOUTS = ["phyworld", "robomimic", "aloha"]
+HDF5_LAYOUTS = ["phyworld", "robomimic", "aloha", "maniskill", "minari", "physion"]
 """Each has `read(source, file) -> Dataset | None`."""
 
 CONTAINER_SUFFIXES = {suffix for layout in FILE_LAYOUTS for suffix in layout.suffixes}
@@ -51,6 +57,20 @@ CONTAINER_SUFFIXES = {suffix for layout in FILE_LAYOUTS for suffix in layout.suf
 
 def load(module: str) -> Any:
     return importlib.import_module(f"{__name__}.{module}")
+
+
+def read_folder(source: Source, holds: Callable[[str], bool]) -> Iterator[Dataset]:
+    """The clips that a folder's own metadata describes. `holds` says whether a name is in the folder."""
+    for layout in FOLDER_LAYOUTS:
+        if any(map(holds, layout.markers)):
+            reader = load(layout.module)
+            try:
+                with reading():
+                    part = reader.read(source)
+            except UnreadableClipError as error:
+                part = Dataset(source.id, (), [], {f"{source.id or '.'}/": str(error)})
+            if part:
+                yield part
 
 
 def read_container(source: Source) -> Dataset | None:

@@ -17,11 +17,12 @@ def read(source: Source, file: Any) -> Dataset | None:
     if member(file, IMAGES) is None:
         return None
     part = source.part()
-    views = cameras(source.path, file, IMAGES, source.frame_rate(part, usual=FRAME_RATE), packed=True)
+    views, unread = cameras(source.path, file, [IMAGES], source.frame_rate(part, usual=FRAME_RATE))
     if not views:
-        raise UnreadableClipError("the episode has no camera images")
+        raise UnreadableClipError(unread or "the episode has no camera images")
+    if unread:
+        part.unreadable[source.id] = unread
     actions = first_table(source.path, file, ["action"])
     states = first_table(source.path, file, ["observations/qpos"]) or actions
-    loaders = [table.states if table else None for table in (states, actions)]
-    part.clips.append(Clip(source.id, tuple(views), label_of(source.id), *loaders))
+    part.clips.append(Clip(source.id, tuple(views), label_of(source.id), states, actions))
     return part

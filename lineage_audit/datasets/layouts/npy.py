@@ -30,8 +30,6 @@ from lineage_audit.datasets.source import Source, indices_to_keep
 from lineage_audit.datasets.stacks import unstacked
 from lineage_audit.errors import AuditError, UnreadableClipError
 
-# In a folder of `.npz` files, up to this many arrays of one length are the cameras of one episode.
-MAX_CAMERAS = 8
 SHAPES = "([N,] T, H, W[, C])"
 ZIP_HEADER = struct.Struct("<26xHH")
 """What precedes a member, ending in the lengths of its name and extra field."""
@@ -108,7 +106,7 @@ def read(source: Source) -> Dataset:
         return part
     rate = source.frame_rate(part)
     lengths = {each.shape[each.axes.time] if each.axes.clip is None else None for each in found.values()}
-    one_episode = len(found) == 1 or (len(found) <= MAX_CAMERAS and not source.alone)
+    one_episode = len(found) == 1 or (len(found) <= limits.MAX_CAMERAS and not source.alone)
     if one_episode and len(lengths) == 1 and None not in lengths:
         views = [ArrayView(each.array, each.axes, rate, name=name) for name, each in found.items()]
         part.clips.append(Clip(source.id, tuple(views), label_of(source.id)))

@@ -14,7 +14,7 @@ from lineage_audit.datasets.arrays import as_states
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.datasets.decoding.video import EncodedVideo
-from lineage_audit.datasets.hdf5 import Hdf5Array, first_table, is_array, member, names_in
+from lineage_audit.datasets.hdf5 import Hdf5Array, is_array, member, names_in
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import UnreadableClipError
 
@@ -83,6 +83,8 @@ def _rows(source: Source, file: Any, batch: str, so_far: int) -> list[Clip]:
         raise UnreadableClipError(f"{VIDEOS}{batch} is not an array of videos")
     limits.check_amount(so_far + len(array), limits.MAX_CLIPS, "clips")
     videos = Hdf5Array(source.path, VIDEOS + batch)
-    positions = first_table(source.path, file, [POSITIONS + batch])
+    held = member(file, POSITIONS + batch)
+    numbers = is_array(held) and held.dtype.kind in "iuf" and held.size
+    positions = Hdf5Array(source.path, POSITIONS + batch) if numbers else None
     rows = (Row(videos, positions, index) for index in range(len(array)))
     return [Clip(f"{source.id}{batch}/{row.index}", (row,), None, row if positions else None) for row in rows]

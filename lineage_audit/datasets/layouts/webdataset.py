@@ -17,7 +17,7 @@ from lineage_audit.datasets.decoding.images import Pictures
 from lineage_audit.datasets.decoding.stored import open_file, open_window, reading, stamp_of
 from lineage_audit.datasets.decoding.video import EncodedVideo
 from lineage_audit.datasets.layouts.frames import MAX_THUMBNAILS, clips_of, sequences
-from lineage_audit.datasets.layouts.npy import MAX_CAMERAS, array_at
+from lineage_audit.datasets.layouts.npy import array_at
 from lineage_audit.datasets.names import (
     IMAGE_SUFFIXES,
     SIDECAR_SUFFIXES,
@@ -144,7 +144,7 @@ def _is_plain(samples: Iterable[Sample]) -> bool:
     for sample, fields in videos:
         if len(fields) > 1 and not any("." not in field for field in sample.keys() - set(fields)):
             unique = len(uses) > len(fields) and all(uses[field] == 1 for field in fields)
-            if unique or len(fields) > MAX_CAMERAS or any(map(NUMBERED.match, fields)):
+            if unique or len(fields) > limits.MAX_CAMERAS or any(map(NUMBERED.match, fields)):
                 return True
     return False
 
