@@ -23,7 +23,7 @@ def cpu_seconds(train: str, test: str, cache: Path, out: Path | None) -> float:
     return sum(os.times()[:4]) - before
 
 
-def large_page() -> str:
+def large_page(folder: Path) -> str:
     """With as many bytes of pictures as a page may hold."""
     clips = []
     for n in range(FINDINGS):
@@ -31,7 +31,8 @@ def large_page() -> str:
         clips.append(Finding.of(f"class{n % 100}/{n}.mp4", "test", [link], 0.01))
     sides = [Side(split, split, FINDINGS, "", split == "test") for split in ("train", "test")]
     report = Report(0.01, clips, [], sides, [], {}, {"rests_on": ""}, {})
-    return page.render(report, page.Previews(strips=[{"image": "A" * 20_000}] * (PICTURE_BYTES // 20_000)))
+    previews = page.Previews(strips=[{"image": "A" * 20_000}] * (PICTURE_BYTES // 20_000))
+    return page.render(report, previews, folder)
 
 
 def open_seconds(path: Path) -> tuple[float, float]:
@@ -49,7 +50,7 @@ def open_seconds(path: Path) -> tuple[float, float]:
 
         tab.goto(path.as_uri(), timeout=0)
         opened = spent()
-        tab.evaluate("setRate(5)")
+        tab.locator("#rate").fill("5")
         return opened, spent() - opened
 
 
@@ -61,7 +62,7 @@ def main(train: str, test: str) -> None:
         size = (scratch / "out/report.html").stat().st_size / 1e6
         print(f"scan {bare:.1f} s; with its files {cold / bare:.2f}; again {warm / cold:.2f}; {size:.1f} MB")
         start = time.process_time()
-        size = (scratch / "large.html").write_text(large_page(), encoding="utf-8") / 1e6
+        size = (scratch / "large.html").write_text(large_page(scratch), encoding="utf-8") / 1e6
         print(f"{FINDINGS:,} findings, {size:.0f} MB: written in {time.process_time() - start:.1f} s")
         print("opens in {:.2f} s; a new rate takes {:.2f} s".format(*open_seconds(scratch / "large.html")))
 

@@ -25,6 +25,7 @@ from lineage_audit.report.gate import DEFAULT_GATE, Gate
 from lineage_audit.report.links import IDENTICAL_LISTED, judge
 from lineage_audit.report.model import check_rate
 from lineage_audit.report.output import write_report
+from lineage_audit.report.sources import Sources
 from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.scanning.comparison import compare_sides
@@ -73,7 +74,8 @@ def scan(
         report = replace(method.audit(sides, held_out, session), gate=gate)
         if folder:
             datasets = {split: side for split, side in opened.items() if isinstance(side, Dataset)}
-            write_report(report, folder, datasets, gather(report, sides, session))
+            sources = Sources.of(train, test, read_options, folder.path)
+            write_report(report, folder, datasets, gather(report, sides, session), sources)
         return report
 
     return run_job(job, roots, cache, workers, scheduler, progress)

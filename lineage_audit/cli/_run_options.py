@@ -73,6 +73,11 @@ run_options = _together(
 )
 
 
+def sides_of(datasets: tuple[str, ...]) -> tuple[Any, ...]:
+    """`scan`'s train and test, from the datasets on a command line. The last of several is the test set."""
+    return (list(datasets[:-1]), datasets[-1]) if len(datasets) > 2 else datasets
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """Leaves the library's defaults in place for what the user left out."""
     return {name: value for name, value in options.items() if value is not None}

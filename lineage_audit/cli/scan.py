@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from lineage_audit.cli._run_options import Share, judging_options, run_options
+from lineage_audit.cli._run_options import Share, judging_options, run_options, sides_of
 from lineage_audit.text import printable
 
 
@@ -49,10 +49,8 @@ def scan(
     from lineage_audit.audit import scan
     from lineage_audit.report import Gate, terminal
 
-    *train, test = datasets
-    sides = (train[0] if len(train) == 1 else train, test) if train else (test,)
     gate = Gate(max_leaked, max_unchecked, fail_on)
-    report = scan(*sides, out=out, gate=gate, progress=not quiet, **options)
+    report = scan(*sides_of(datasets), out=out, gate=gate, progress=not quiet, **options)
     if as_json:
         click.echo(report.to_json(), nl=False)
     elif not quiet:

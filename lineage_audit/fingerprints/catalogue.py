@@ -142,6 +142,10 @@ def fingerprint(
     return catalogue
 
 
+def content_key(view: View) -> str:
+    return key_of("content", view.digest())
+
+
 def _recall(view: View, cache: Store, signals: Sequence[Signal]) -> Outcome | None:
     try:
         key, tracks = cache.get_json(key_of("stamp and tracks", view.stamp())) or (None, 1)
@@ -178,7 +182,7 @@ def _read(view: View, cache: Store, signals: Sequence[Signal]) -> Outcome:
     from lineage_audit.fingerprints.extract import extract
 
     stamp = view.stamp()
-    key = key_of("content", view.digest())
+    key = content_key(view)
     to_store, problem = [], None
     if not _holds(cache, key, signals):
         # Scans with other detectors may share the cache, so their signals stay in the fingerprint.

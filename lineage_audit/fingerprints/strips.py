@@ -23,7 +23,7 @@ MOST_FRAMES = 32
 FIRST_INTERVAL_SECONDS = 0.08
 # JPEG's blocks must not straddle two frames.
 BLOCK = 8
-LONGEST_SIDE = 256
+LONGEST_SIDE = 384
 QUALITY = 60
 # Frames no larger than this cost less to decode again for the findings than to keep for every clip.
 SMALL_PIXELS = 160 * 160
@@ -39,6 +39,7 @@ class Filmed:
 
     view: View
     interval: float = INTERVAL_SECONDS
+    pixels: int = PIXELS
     times: list[float] = field(default_factory=list)
     pictures: list[np.ndarray] = field(default_factory=list)
     size: tuple[int, int] = (0, 0)
@@ -63,8 +64,10 @@ class Filmed:
 
     def add(self, frame: Frame) -> None:
         if not self.times:
-            self.aspect = frame.image.width * frame.pixel_aspect / frame.image.height
-            self.size, self.turns = (_side(self.aspect), _side(1 / self.aspect)), frame.quarter_turns
+            self.aspect, self.turns = aspect_of(frame), frame.quarter_turns
+            pixels = min(self.pixels, frame.image.width * frame.image.height)
+            stored = 1 / self.aspect if self.turns % 2 else self.aspect
+            self.size = _side(stored, pixels), _side(1 / stored, pixels)
         elif frame.time - self.times[-1] < min(
             self.interval, max(FIRST_INTERVAL_SECONDS, self.times[-1] / 2)
         ):
@@ -74,13 +77,15 @@ class Filmed:
         self.pictures.append(_shrunk(frame.image, *self.size))
         self.times.append(frame.time)
 
-    def strip(self, start: float = 0) -> Strip | None:
-        """`start` is the time of the view's first frame."""
-        if not self.times:
-            return None
+    def strip(self) -> Strip | None:
         upright = [np.rot90(picture, self.turns) for picture in self.pictures]
-        aspect = 1 / self.aspect if self.turns % 2 else self.aspect
-        return strip_of(upright, [start + time for time in self.times], aspect)
+        return strip_of(upright, self.times, self.aspect) if upright else None
+
+
+def aspect_of(frame: Frame) -> float:
+    """Width over height, as shown upright."""
+    stored = frame.image.width * frame.pixel_aspect / frame.image.height
+    return 1 / stored if frame.quarter_turns % 2 else stored
 
 
 def _shrunk(image: VideoFrame, width: int, height: int) -> np.ndarray:
@@ -104,5 +109,5 @@ def strip_of(pictures: Sequence[np.ndarray], times: Sequence[float], aspect: flo
     }
 
 
-def _side(ratio: float) -> int:
-    return min(LONGEST_SIDE, BLOCK * max(1, round(math.sqrt(PIXELS * ratio) / BLOCK)))
+def _side(ratio: float, pixels: int) -> int:
+    return min(LONGEST_SIDE, BLOCK * max(1, round(math.sqrt(pixels * ratio) / BLOCK)))

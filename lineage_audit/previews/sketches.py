@@ -1,8 +1,12 @@
-"""What a fingerprint alone can show of a view."""
+"""Cheap pictures of a view: what its fingerprint alone can show, and a few stills of a strip."""
 
+import base64
+import io
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import Span
@@ -10,6 +14,7 @@ from lineage_audit.detectors.signals.tracks import TRACKS
 from lineage_audit.fingerprints.strips import Strip, strip_of
 
 SKETCH_FRAMES = 6
+STILLS = 4
 CURVE_POINTS = 48
 TRACK_POINTS = 32
 
@@ -20,6 +25,14 @@ def strip(fingerprint: Fingerprint, span: Span) -> Strip:
     _, height, width = fingerprint.shape
     maps = list(fingerprint.grey[samples])
     return strip_of(maps, fingerprint.times[samples].tolist(), width / height) | {"sketch": True}
+
+
+def stills(whole: Strip, moments: Sequence[float]) -> Strip:
+    """The frames of a strip that are nearest to the moments."""
+    times = np.array(whole["times"])
+    frames = np.split(np.asarray(Image.open(io.BytesIO(base64.b64decode(whole["image"])))), len(times))
+    chosen = np.unique(np.abs(times[:, None] - moments).argmin(axis=0))
+    return strip_of([frames[at] for at in chosen], times[chosen].tolist(), whole["aspect"]) | {"stills": True}
 
 
 def motion(fingerprint: Fingerprint, span: Span) -> dict[str, Any]:

@@ -80,22 +80,22 @@ def _apply(
     report: Report, rulings: list[Ruling], mark: Callable[[list[Link], str], list[Link]], either_way: bool
 ) -> tuple[list[Finding], set[Ruling]]:
     """The findings with their links marked, and the rulings that found a link."""
-    named = {(f.split, _key(f.test)): f for f in report.clips if f.matches or f.others}
+    named = {(f.split, key_of_name(f.test)): f for f in report.clips if f.matches or f.others}
     splits = {split for split, _ in named}
     about: dict[tuple[str, str], list[tuple[Ruling, Ruling]]] = defaultdict(list)
     for ruling in rulings:
         chosen = splits if either_way or not ruling.split else {ruling.split}
         for end in (ruling, ruling.reversed()) if either_way and ruling.train else (ruling,):
             for split in chosen:
-                about[split, _key(end.test)].append((ruling, end))
+                about[split, key_of_name(end.test)].append((ruling, end))
 
     changed, used = {}, set()
     for name in about.keys() & named.keys():
         finding = named[name]
         links = finding.links
-        trains = [_key(link.train) for link in links]
+        trains = [key_of_name(link.train) for link in links]
         for ruling, end in about[name]:
-            places = [at for at, found in enumerate(trains) if _key(end.train) in ("", found)]
+            places = [at for at, found in enumerate(trains) if key_of_name(end.train) in ("", found)]
             if places := [at for at in places if end.covers(finding, links[at])]:
                 used.add(ruling)
                 for at, link in zip(places, mark([links[at] for at in places], ruling.word), strict=True):
@@ -119,7 +119,7 @@ def _accept(links: list[Link], _: str) -> list[Link]:
     return [replace(link, accepted=True) for link in links]
 
 
-def _key(clip: str) -> str:
+def key_of_name(clip: str) -> str:
     """The same for a clip's id and for what the page or a spreadsheet shows of it."""
     return spreadsheet_cell(clip).removeprefix("'").strip()
 

@@ -12,6 +12,11 @@ from lineage_audit.runtime.store import key_of
 DIGEST_LENGTH = 12
 
 
+def digest_of(keys: Sequence[str]) -> str:
+    """Of a clip, from the keys of its views in the order of their cameras' names."""
+    return key_of(*keys)[:DIGEST_LENGTH]
+
+
 def with_digests(findings: Sequence[Finding], sides: Sequence[Catalogue]) -> list[Finding]:
     """Those that have no links are left as they are."""
     named = {name for finding in findings for link in finding.links for name in (finding.test, link.train)}
@@ -20,7 +25,7 @@ def with_digests(findings: Sequence[Finding], sides: Sequence[Catalogue]) -> lis
         for entry in side.entries:
             if entry.clip in named:
                 keys[side.split, entry.clip].append(entry.key)
-    digests = {clip: key_of(*found)[:DIGEST_LENGTH] for clip, found in keys.items()}
+    digests = {clip: digest_of(found) for clip, found in keys.items()}
 
     def marked(links: Sequence[Link]) -> tuple[Link, ...]:
         return tuple(replace(link, train_digest=digests[link.train_split, link.train]) for link in links)

@@ -111,7 +111,18 @@ class Finding:
         """Strongest first."""
         return sorted(self.matches + self.others, key=attrgetter("p_value"))
 
+    @property
+    def link(self) -> Link | None:
+        """The one that `train` names."""
+        return (
+            self.matches[0] if self.matches else _resemblance([o for o in self.others if not o.decision])[1]
+        )
+
     def at_rate(self, rate: float) -> "Finding":
+        if all(link.is_flagged(rate) for link in self.matches) and not any(
+            o.is_flagged(rate) for o in self.others
+        ):
+            return self
         return Finding.of(self.test, self.split, self.links, rate, self.digest)
 
 

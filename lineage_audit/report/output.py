@@ -10,6 +10,7 @@ from lineage_audit.files import write_text
 from lineage_audit.report import page, summary
 from lineage_audit.report.model import Report
 from lineage_audit.report.page import Previews
+from lineage_audit.report.sources import Sources
 from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.text import spreadsheet_cell
 
@@ -21,12 +22,15 @@ MATCH_COLUMNS = (
 
 
 def write_report(
-    report: Report, out: OutputFolder, datasets: Mapping[str, Dataset], previews: Previews
+    report: Report,
+    out: OutputFolder,
+    datasets: Mapping[str, Dataset],
+    previews: Previews,
+    sources: Sources | None = None,
 ) -> None:
     """`datasets` holds, by split, those whose videos are at hand."""
     with out.writing(last="report.json") as folder:
         write_text(folder / "report.json", report.to_json())
-        write_text(folder / "report.html", page.render(report, previews))
         write_text(folder / "summary.md", summary.markdown(report))
         write_table(folder / "matches.csv", MATCH_COLUMNS, _matches(report))
         members = ((n, *member) for n, family in enumerate(report.families, 1) for member in family)
@@ -43,6 +47,9 @@ def write_report(
                 kept = sorted(dataset.ids().difference(dropped, unchecked)) if dataset else []
             if dataset and not write_keep_list(dataset, kept, folder, f"keep-{split}"):
                 write_list(folder / f"keep-{split}.txt", kept)
+        if sources:
+            sources.save(folder)
+        write_text(folder / "report.html", page.render(report, previews, folder))
 
 
 def write_list(path: Path, clips: Iterable[str]) -> None:

@@ -26,7 +26,7 @@ def markdown(report: Report) -> str:
     gaps = [f"{item.split} {_code(item.clip)}: {_code(item.reason)}" for item in report.unchecked]
     parts = [
         f"### Lineage audit: {wording.label(report)}",
-        f"{wording.headline(report, report.verdict, flagged)} {wording.gate_sentence(report, names=False)}",
+        f"{wording.headline(report)} {wording.gate_sentence(report, names=False)}",
         wording.chance_sentence(report.false_removal_rate, len(report.clips), flagged),
         review and f"Of the findings, a reviewer {review}.",
         _table(("Split", "Dataset", "Clips", "Unchecked", "Digest"), sides),

@@ -17,9 +17,9 @@ MEMBERS_LISTED = 4
 
 
 def show(report: Report, console: Console) -> None:
-    verdict, flagged = report.verdict, len(report.flagged)
+    flagged = len(report.flagged)
     label = wording.label(report)
-    headline = f"{wording.headline(report, verdict, flagged)} {wording.gate_sentence(report)}".strip()
+    headline = f"{wording.headline(report)} {wording.gate_sentence(report)}".strip()
     console.print(Text.assemble((label.upper(), f"bold {COLOURS[label]}"), ": ", headline), soft_wrap=True)
     console.print(Text(wording.chance_sentence(report.false_removal_rate, len(report.clips), flagged) + "\n"))
     table, counts = Table.grid(padding=(0, 2)), report.counts

@@ -1,7 +1,7 @@
 """The sentences that the terminal, the page and the summary share."""
 
 from lineage_audit.report.gate import DEFAULT_GATE
-from lineage_audit.report.model import EXIT_STATUS, Report, Verdict
+from lineage_audit.report.model import EXIT_STATUS, Report
 
 MEANINGS = {
     "exact": "the same bytes or pixels as a train clip",
@@ -28,9 +28,8 @@ def meanings(report: Report) -> dict[str, str]:
     }
 
 
-def headline(report: Report, verdict: Verdict, flagged: int) -> str:
-    """The verdict and the count are given apart, since the page shows them for several rates."""
-    clips = len(report.clips)
+def headline(report: Report) -> str:
+    verdict, clips, flagged = report.verdict, len(report.clips), len(report.flagged)
     if verdict == "contaminated":
         alone = report.is_self_scan
         where = "that another clip shows too" if alone else "that is already in train"

@@ -11,13 +11,16 @@ from PIL import Image
 from benchmarks.footage import RATE, footage
 from lineage_audit import scan
 from lineage_audit.previews import gathering
+from lineage_audit.previews.needs import by_need
+from lineage_audit.report.page.rows import rows_of
+from tests.report.making import link, report_of
 from tests.scanning.clips import save
 
 
 def strips(out):
     """Of the first finding's test and train clips."""
-    data = json.loads(re.search(r'application/json">(.*?)</script>', (out / "report.html").read_text())[1])
-    return [data["strips"][data["panes"][pane]["strip"]] for pane in data["rows"][0][8]]
+    data = json.loads(re.search(r'data-rows="\w+">(.*?)</script>', (out / "report.html").read_text())[1])
+    return [data["strips"][data["panes"][pane]["strip"]] for pane in data["pairs"]["0/0"]]
 
 
 def shows(strip, frames):
@@ -43,23 +46,33 @@ def excerpt(tmp_path_factory):
 
 def test_both_clips_are_shown_where_they_match_whatever_the_cache_holds(excerpt, tmp_path):
     root, whole, part = excerpt
-    scan(root / "train", root / "test", cache=tmp_path / "bare", workers=1)
-    for cache in ("cold", "cold", "bare"):
-        scan(root / "train", root / "test", cache=tmp_path / cache, out=tmp_path / "out", workers=1)
+    for _ in ("cold", "cached"):
+        scan(root / "train", root / "test", out=tmp_path / "out", workers=1)
         test, train = strips(tmp_path / "out")
         assert shows(test, part)
         assert shows(train, whole)
         assert 11.9 < train["times"][0] < train["times"][-1] < 14.1
+        assert np.subtract(train["times"], test["times"]) == pytest.approx(12, abs=0.15)
 
 
-def test_past_the_bound_the_fingerprint_stands_in(excerpt, tmp_path, monkeypatch):
-    monkeypatch.setattr(gathering, "COLOUR_FINDINGS", 0)
+def test_the_doubtful_on_both_sides_of_the_threshold_get_their_pictures_first():
+    links = {f"copy{n}": [link("a", 0, "copy")] for n in range(500)}
+    links |= {f"p{p}": [link("b", p)] for p in (0.001, 0.009, 0.02, 0.09, 0.4)}
+    rows = rows_of(report_of(links))
+    first = [rows[row].finding.test for row, _ in by_need(rows)[:8]]
+    assert [name for name in first if name[0] == "p"] == ["p0.009", "p0.02", "p0.001", "p0.09", "p0.4"]
+
+
+@pytest.mark.parametrize(("bound", "form"), [("MOVING_BYTES", "stills"), ("COLOUR_BYTES", "sketch")])
+def test_past_a_bound_cheaper_pictures_stand_in(excerpt, tmp_path, monkeypatch, bound, form):
+    monkeypatch.setattr(gathering, bound, -1)
     scan(excerpt[0] / "train", excerpt[0] / "test", out=tmp_path, workers=1)
-    assert [strip["sketch"] for strip in strips(tmp_path)] == [True, True]
+    assert [strip[form] for strip in strips(tmp_path)] == [True, True]
 
 
 @pytest.mark.parametrize("stored", ["video", "palette"])
-def test_large_frames_are_shown(stored, tmp_path):
+def test_large_frames_are_shown_from_their_first_decoding(stored, tmp_path, monkeypatch):
+    monkeypatch.setattr(gathering, "FINE_PAIRS", 0)
     frames = footage(2, frames=2 * RATE, size=(360, 640))
     for side in ("train", "test"):
         if stored == "video":

@@ -1,52 +1,106 @@
 """`report.html`: one file that holds its data, pictures, style and script."""
 
+import base64
 import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
 
 from lineage_audit.report import wording
 from lineage_audit.report.model import Report
-from lineage_audit.report.page.data import Previews, listed, page_data, shown_link
+from lineage_audit.report.page.data import page_data
+from lineage_audit.runtime.store import key_of
 from lineage_audit.text import printable
 
-__all__ = ["Previews", "listed", "render", "shown_link"]
-
 SCRIPTS = (
-    "common.js",
-    "plot.js",
-    "reason.js",
-    "tracks.js",
-    "viewer.js",
-    "decisions.js",
-    "list.js",
-    "main.js",
+    *("common.js", "pictures.js", "plot.js", "reason.js", "tracks.js", "timeline.js", "viewer.js"),
+    *("storage.js", "decisions.js", "list.js", "overview.js", "place.js", "main.js"),
 )
 # The rest are in report.json.
 LINES_SHOWN = 1000
+# A list up to this size is inside the page, so that a mailed page still offers it.
+LIST_BYTES = 1_000_000
 
 
-def render(report: Report, previews: Previews) -> str:
+@dataclass
+class Previews:
+    strips: list[dict[str, Any]] = field(default_factory=list)
+    """Frames stacked in one picture, with their times."""
+    panes: list[dict[str, Any]] = field(default_factory=list)
+    """One side of a pair: its strip's position, its clip's length, and how it moves."""
+    pairs: dict[str, tuple[int | None, int | None]] = field(default_factory=dict)
+    """The positions of the test and train panes, by "row/link"."""
+
+
+class Offer(NamedTuple):
+    """A cleaned list."""
+
+    name: str
+    held_out: bool
+    address: str
+    """Its content as a data URL, or "" if it is too large."""
+
+
+def render(report: Report, previews: Previews | None, folder: Path, saving_to: Path | None = None) -> str:
+    """`folder` holds the scan's other files. Without `previews`, those of the page in it are used again.
+
+    `saving_to` is the file of decisions, if `review` serves the page.
+    """
     import jinja2
 
     def read(name: str) -> str:
         return (files(__name__) / name).read_text(encoding="utf-8")
 
-    data = page_data(report, previews)
+    data = page_data(report)
+    stamp = key_of(json.dumps([data["rows"], data["names"]]))
+    data["served"] = saving_to and printable(str(saving_to))
     environment = jinja2.Environment(
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["text"] = printable
+    environment.filters |= {"text": printable, "count": wording.count, "number": "{:,}".format}
     return environment.from_string(read("page.html")).render(
         report=report,
         now=data["rates"][data["rate"]],
+        leaks=data["leaks"],
+        served=data["served"],
         meanings=wording.meanings(report),
-        gate=wording.gate_sentence(report),
+        offers=list(_offers(report, folder)),
         blind_spots=wording.BLIND_SPOTS,
         most=LINES_SHOWN,
         style=read("page.css"),
         script="\n".join(map(read, SCRIPTS)),
-        # With no "<" in it, no name can end the element that holds it.
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        data=_inert(data),
+        stamp=stamp,
+        previews=_inert(vars(previews or _previews_in(folder / "report.html", stamp))),
     )
+
+
+def _inert(value: Any) -> str:
+    """With no "<" in it, no name can end the element that holds it."""
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _previews_in(page: Path, stamp: str) -> Previews:
+    """Empty unless the page has the rows that `stamp` stands for."""
+    try:
+        found = re.search(rb'data-rows="%s">([^<]*)' % stamp.encode(), page.read_bytes())
+        return msgspec.json.decode(found[1], type=Previews) if found else Previews()
+    except (OSError, msgspec.DecodeError):
+        return Previews()
+
+
+def _offers(report: Report, folder: Path) -> Iterator[Offer]:
+    """For each split, the list in the form that the user's loader takes, if that is one file."""
+    found = {path.stem: path for path in folder.iterdir() if path.is_file() and not path.is_symlink()}
+    for side in report.datasets:
+        stems = [f"{verb}-{side.split}" for verb in (("keep", "clean") if side.held_out else ("drop",))]
+        if (path := next((found[stem] for stem in stems if stem in found), None)) and path.stat().st_size:
+            content = base64.b64encode(path.read_bytes()) if path.stat().st_size <= LIST_BYTES else b""
+            yield Offer(
+                path.name, side.held_out, f"data:text/plain;base64,{content.decode()}" * bool(content)
+            )

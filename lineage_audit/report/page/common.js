@@ -1,44 +1,52 @@
 // The report's data, and helpers. Names reach the page only as text nodes.
 const $ = (id) => document.getElementById(id);
 const DATA = JSON.parse($("data").textContent);
-const LEAKS = ["exact", "copy", "rerender"];
+const PREVIEWS = JSON.parse($("previews").textContent);
+const SIDES = ["test", "train"];
 const TONES = { test: "#d6249f", train: "#12934a" };
 
-const FINDINGS = DATA.rows.map((row) => {
+const FINDINGS = DATA.rows.map((cells, row) => {
   const name = (at) => DATA.names[at];
-  const [test, split, otherwise, camera, trainCamera, digest, accepted, family, panes, links] = row;
-  return {
-    test: name(test),
-    split: name(split),
-    otherwise: name(otherwise),
-    cameras: [name(camera), name(trainCamera)],
-    digest,
-    accepted,
-    family,
-    panes: panes.map((at) => DATA.panes[at]),
-    // The first link is the one whose pictures are here.
-    links: links.map(([train, trainSplit, kind, evidence, p, testSpan, trainSpan, decision]) => ({
-      train: name(train),
-      split: name(trainSplit),
-      kind: name(kind),
-      evidence: name(evidence),
-      p,
-      spans: [testSpan, trainSpan],
-      decision: decision === null ? null : name(decision),
-    })),
-  };
+  const [test, split, digest] = cells.slice(0, 3).map(name);
+  const [accepted, family, scene, standings, links] = cells.slice(3);
+  const finding = { test, split, digest, accepted, family, scene, standings };
+  finding.links = links.map((link, place) => {
+    const [train, split, digest, kind, evidence, camera, trainCamera, decision] = link.slice(0, 8).map(name);
+    const [p, flaggedFrom, pieces, framing] = link.slice(8);
+    const [id, cameras] = [`${row}/${place}`, [camera, trainCamera]];
+    return { id, finding, train, split, digest, kind, evidence, cameras, decision, p, flaggedFrom, pieces, framing };
+  });
+  return finding;
 });
 
+// The report has judged every finding at each position of the slider. These only look that up.
+const state = { rate: DATA.rate, tab: "findings" };
+const standingOf = (finding) => finding.standings.findLast(([from]) => from <= state.rate);
+const kindOf = (finding) => DATA.names[standingOf(finding)[1]];
+const namedLink = (finding) => finding.links[standingOf(finding)[2]];
+const isLeak = (kind) => DATA.leaks.includes(kind);
+const isFlagged = (finding) => isLeak(kindOf(finding));
+const flaggedLinks = (finding) => finding.links.filter((link) => link.flaggedFrom <= state.rate);
+
 const drawnAs = (link) => DATA.evidence[link.evidence]?.drawn_as ?? "frames";
-const state = { rate: DATA.rates[DATA.rate].rate };
-const passes = (link) => LEAKS.includes(link.kind) && link.p <= state.rate;
-const flaggedLink = (f) => f.links.find((link) => (link.decision ? link.decision === "confirmed" : passes(link)));
-const kindOf = (finding) => flaggedLink(finding)?.kind ?? finding.otherwise;
 const number = (count) => count.toLocaleString("en-US");
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const folderOf = (name) => name.slice(0, name.lastIndexOf("/") + 1);
+const sideName = (link, side) => (DATA.alone ? ["clip", "match"] : [link.finding.split, link.split])[side];
+
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
 
 function strengthOf(link) {
   if (link.kind === "exact") return "identical";
-  if (!LEAKS.includes(link.kind)) return "not a leak";
+  if (!isLeak(link.kind)) return "not a leak";
   if (link.p === 0) return "verified";
   return `p = ${link.p < 0.001 ? link.p.toExponential(0) : link.p.toPrecision(2)}`;
 }
@@ -56,42 +64,22 @@ function shape(tag, attributes, text = "") {
   return node;
 }
 
-// One side of a finding, once its picture has loaded. Positions run from 0 to 1 through the overlap.
-class Clip {
-  static async load(finding, side) {
-    const pane = finding.panes[side];
-    if (!pane) return null;
-    const strip = DATA.strips[pane.strip];
-    const image = new Image();
-    await new Promise((resolve) => {
-      image.onload = image.onerror = resolve;
-      image.src = `data:image/jpeg;base64,${strip.image}`;
-    });
-    return Object.assign(new Clip(), pane, strip, { image, span: finding.links[0].spans[side] });
-  }
+const tag = (kind) => element("span", { className: `tag ${kind}` }, kind);
 
-  timeAt(position) {
-    return this.span[0] + position * (this.span[1] - this.span[0]);
-  }
+// A name on one line, which loses its folders before its file name.
+function nameLine(name, className = "") {
+  const [folder, file] = [folderOf(name), name.slice(folderOf(name).length)];
+  const parts = [element("span", {}, folder), element("span", {}, element("bdi", {}, file))];
+  return element("div", { className: `name ${className}`, title: name }, ...parts);
+}
 
-  frameAt(position) {
-    const gaps = this.times.map((time) => Math.abs(time - this.timeAt(position)));
-    return gaps.indexOf(Math.min(...gaps));
-  }
-
-  stretch(context, frame, x, y, width, height) {
-    const rows = this.image.height / this.times.length;
-    context.imageSmoothingQuality = "high";
-    context.drawImage(this.image, 0, frame * rows, this.image.width, rows, x, y, width, height);
-  }
-
-  // Draws the frame within the box, undistorted, and returns where it went.
-  draw(context, position, x, y, width, height) {
-    const w = Math.min(width, height * this.aspect);
-    const box = [x + (width - w) / 2, y + (height - w / this.aspect) / 2, w, w / this.aspect];
-    this.stretch(context, this.frameAt(position), ...box);
-    return box;
-  }
+// Asks the server of `lineage-audit review`. Addresses are relative, so they carry its token.
+async function ask(address, body) {
+  const response = await fetch(address, body && { method: "POST", body: JSON.stringify(body) }).catch(() => {
+    throw new Error("lineage-audit review is no longer running");
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
 }
 
 function blank(canvas, width, height, colour = "#0d1014") {

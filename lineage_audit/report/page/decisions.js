@@ -1,51 +1,57 @@
-// The reviewer's decisions. They outlive a reload, and count once a scan is given the exported file.
+// The reviewer's decisions, over those that the scan was given.
+const MARKS = { confirmed: "✓ confirmed", dismissed: "✗ dismissed" };
+
 const decisions = {
-  storageKey: `lineage-audit ${DATA.id}`,
-  // By finding: a word, and the train clips that it is about. An empty word withdraws the scan's decision.
-  made: new Map(),
+  store: DATA.served ? inFile : inBrowser,
+  // For each step: the pair that was on show, and the words that the step replaced.
+  history: [],
 
-  keyOf: (finding) => `${finding.split}\n${finding.test}`,
+  on(link) {
+    return this.store.read(link) || link.decision;
+  },
 
-  load() {
-    try {
-      this.made = new Map(JSON.parse(localStorage.getItem(this.storageKey)));
-    } catch {
-      // Some browsers give a local file no storage. Decisions then last as long as the page.
-    }
+  isOwn(link) {
+    return this.on(link) !== link.decision;
   },
 
   of(finding) {
-    const made = this.made.get(this.keyOf(finding));
-    if (made) return made.word;
-    const flagged = flaggedLink(finding);
-    return (flagged ? flagged.decision : finding.links[0].decision) ?? "";
+    const words = finding.links.map((link) => this.on(link));
+    if (words.includes("confirmed")) return "confirmed";
+    const settled = flaggedLinks(finding).every((link) => this.on(link));
+    return settled && words.includes("dismissed") ? "dismissed" : "";
   },
 
-  set(finding, word) {
-    // To confirm is to vouch for the pair on show. To dismiss is to reject every match that is listed.
-    const links = finding.links.filter((link, at) => at === 0 || (word === "dismissed" && passes(link)));
-    this.made.set(this.keyOf(finding), { word, trains: links.map((link) => link.train) });
-    try {
-      localStorage.setItem(this.storageKey, JSON.stringify([...this.made]));
-    } catch {
-      // As in `load`.
-    }
+  // To dismiss the match that a finding names is to reject all its flags. Any other word is on one pair.
+  reach(link, word) {
+    if (!word) return link.finding.links.filter((each) => this.isOwn(each));
+    const all = word === "dismissed" && link === namedLink(link.finding);
+    return [...new Set([link, ...(all ? flaggedLinks(link.finding) : [])])];
+  },
+
+  set(link, word) {
+    const links = this.reach(link, word);
+    this.history.push({ link, word, before: links.map((each) => [each, this.store.read(each)]) });
+    this.store.sync(links.map((each) => [each, word]));
+  },
+
+  // Returns the pair that the step was about. What another tab has changed since then stays.
+  undo() {
+    const { link, word, before } = this.history.pop();
+    this.store.sync(before.filter(([each]) => this.store.read(each) === word));
+    return link;
   },
 
   rows() {
-    return FINDINGS.flatMap((finding) => {
-      const made = this.made.get(this.keyOf(finding));
-      const earlier = made?.word === "" ? [] : finding.links.filter((link) => link.decision);
-      const words = new Map(earlier.map((link) => [link.train, link.decision]));
-      for (const train of made?.word ? made.trains : []) words.set(train, made.word);
-      const { test, split, digest } = finding;
-      return [...words].map(([train, decision]) => ({ test, train, decision, split, digest }));
+    const links = FINDINGS.flatMap((finding) => finding.links.filter((link) => this.on(link)));
+    const rows = links.map((link) => {
+      const { test, split, digest } = link.finding;
+      return JSON.stringify({ test, train: link.train, decision: this.on(link), split, digest, train_digest: link.digest, relationship: link.kind });
     });
+    return [...new Set(rows)];
   },
 
   download() {
-    const text = `[\n${this.rows().map((row) => JSON.stringify(row)).join(",\n")}\n]\n`;
-    const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+    const href = URL.createObjectURL(new Blob([`[\n${this.rows().join(",\n")}\n]\n`], { type: "application/json" }));
     element("a", { href, download: "decisions.json" }).click();
   },
 };

@@ -1,26 +1,30 @@
 // The list of findings. Only one page of it is in the document, however many there are.
 const PAGE = 40;
+const NAMED_ELSEWHERE = 5;
 const collate = new Intl.Collator("en", { numeric: true }).compare;
-const overlapOf = ({ links: [{ spans }] }) => spans[0][1] - spans[0][0];
-const rankOf = ({ links: [link] }) => (link.kind === "exact" ? -1 : LEAKS.includes(link.kind) ? link.p : 2);
+const likeliestLink = (finding) => finding.links.find((link) => isLeak(link.kind));
+// The pair that a row shows: the one that the report names, except among the misses.
+const linkOf = (finding) => ($("show").value === "misses" && likeliestLink(finding)) || namedLink(finding);
+const rankOf = (link) => (link.kind === "exact" ? -1 : isLeak(link.kind) ? link.p : 2);
 const SORTS = {
   strongest: (a, b) => rankOf(a) - rankOf(b),
   weakest: (a, b) => rankOf(b) - rankOf(a),
-  test: (a, b) => collate(a.test, b.test),
-  train: (a, b) => collate(a.links[0].train, b.links[0].train),
+  test: (a, b) => collate(a.finding.test, b.finding.test),
+  train: (a, b) => collate(a.train, b.train),
   overlap: (a, b) => overlapOf(b) - overlapOf(a),
 };
 const FILTERS = {
   all: () => true,
-  flagged: flaggedLink,
-  undecided: (finding) => flaggedLink(finding) && !decisions.of(finding),
+  flagged: isFlagged,
+  undecided: (finding) => isFlagged(finding) && !decisions.of(finding),
+  misses: (finding) => !isFlagged(finding) && likeliestLink(finding)?.p < 1,
   confirmed: (finding) => decisions.of(finding) === "confirmed",
   dismissed: (finding) => decisions.of(finding) === "dismissed",
 };
 const GROUPS = {
   none: () => "",
   family: (finding) => (finding.family ? `Family ${finding.family}` : "In no family"),
-  folder: (finding) => finding.test.slice(0, finding.test.lastIndexOf("/") + 1) || "Top folder",
+  folder: (finding) => folderOf(finding.test) || "Top folder",
 };
 
 const list = {
@@ -30,26 +34,35 @@ const list = {
   page: -1,
 
   refresh() {
-    const chosen = this.shown[this.at];
     const words = $("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+    const fits = (text) => words.every((word) => text.includes(word));
+    const textOf = (f) => (f.text ??= [f.test, ...f.links.map((link) => link.train)].join(" ").toLowerCase());
+    const found = words.length ? FINDINGS.filter((finding) => fits(textOf(finding))) : FINDINGS;
     const keep = FILTERS[$("show").value] ?? ((finding) => kindOf(finding) === $("show").value);
-    const found = (finding) => {
-      finding.text ??= [finding.test, ...finding.links.map((link) => link.train)].join(" ").toLowerCase();
-      return words.every((word) => finding.text.includes(word));
-    };
-    const sorted = FINDINGS.filter((f) => keep(f) && (!words.length || found(f))).sort(SORTS[$("sort").value]);
-    this.groups = new Map();
-    for (const finding of sorted) {
-      const name = GROUPS[$("group").value](finding);
-      if (!this.groups.has(name)) this.groups.set(name, []);
-      this.groups.get(name).push(finding);
-    }
+    const sorted = found.filter(keep).map(linkOf).sort(SORTS[$("sort").value]).map((link) => link.finding);
+    this.groups = grouped(sorted, GROUPS[$("group").value]);
     this.shown = [...this.groups.values()].flat();
     this.page = -1;
-    return this.shown.indexOf(chosen);
+    $("elsewhere").replaceChildren(...(words.length ? this.elsewhere(found.filter((f) => !keep(f)), fits) : []));
   },
 
-  select(at) {
+  // What a search finds that the list does not show.
+  elsewhere(filtered, fits) {
+    const unlisted = DATA.unlisted.filter(([clip]) => fits(DATA.names[clip].toLowerCase()));
+    const line = (name, kind) =>
+      element("p", {}, tag(kind), " ", name, kind === "unchecked" ? " was not checked." : isLeak(kind) ? " is flagged." : " was checked, and is not flagged.");
+    const lines = [
+      ...filtered.slice(0, NAMED_ELSEWHERE).map((f) => line(element("a", { href: place.linkTo(namedLink(f)) }, f.test), kindOf(f))),
+      ...unlisted.slice(0, NAMED_ELSEWHERE).map((cells) => line(...cells.map((at) => DATA.names[at]))),
+    ].slice(0, NAMED_ELSEWHERE);
+    const more = filtered.length + unlisted.length - lines.length;
+    if (more) lines.push(element("p", { className: "quiet" }, `The search finds ${counted(more, "more clip")} outside this list.`));
+    if (lines.length || this.shown.length) return lines;
+    const cut = DATA.cut ? " This page does not hold every name; report.json does." : "";
+    return [element("p", {}, `No such clip: no checked clip, and no clip that one matches, has that name.${cut}`)];
+  },
+
+  select(at, link) {
     this.at = Math.max(0, Math.min(this.shown.length - 1, at));
     if (this.page !== Math.floor(this.at / PAGE)) this.draw(Math.floor(this.at / PAGE));
     const box = $("rows");
@@ -60,7 +73,19 @@ const list = {
       const lowest = row.offsetTop + row.offsetHeight - box.clientHeight;
       box.scrollTop = Math.min(Math.max(box.scrollTop, lowest), place ? row.offsetTop : 0);
     });
-    viewer.show(this.shown[this.at] ?? null);
+    const finding = this.shown[this.at];
+    viewer.show(finding ? (link?.finding === finding ? link : linkOf(finding)) : null);
+    place.keep();
+  },
+
+  // Shows a pair, and lifts the filters if they hide it.
+  open(link) {
+    if (!this.shown.includes(link.finding)) {
+      $("search").value = "";
+      $("show").value = isFlagged(link.finding) ? "flagged" : "all";
+      this.refresh();
+    }
+    this.select(this.shown.indexOf(link.finding), link);
   },
 
   draw(page) {
@@ -74,7 +99,7 @@ const list = {
       const title = opens ? [element("h2", {}, `${name} (${number(this.groups.get(name).length)})`)] : [];
       return [...title, this.row(finding, first + place)];
     });
-    const empty = element("p", { className: "quiet" }, "No findings to show. Try another search, filter or rate.");
+    const empty = $("search").value ? "" : element("p", { className: "quiet" }, "No clip is of this kind at this rate.");
     $("rows").replaceChildren(...(total ? nodes : [empty]));
     const cut = DATA.cut ? "; the weakest are only in report.json" : "";
     $("shown").textContent = total ? `${number(first + 1)}–${number(first + findings.length)} of ${number(total)}${cut}` : "";
@@ -83,24 +108,16 @@ const list = {
   },
 
   row(finding, at) {
-    const thumbnails = [0, 1].map((side) => {
-      const canvas = element("canvas");
-      const context = blank(canvas, 56, 42);
-      Clip.load(finding, side).then((clip) => clip?.draw(context, 0.5, 0, 0, 56, 42));
-      return canvas;
-    });
-    const [link, kind] = [finding.links[0], kindOf(finding)];
-    const note = { confirmed: "✓ confirmed", dismissed: "✗ dismissed" }[decisions.of(finding)] ?? strengthOf(link);
+    const link = linkOf(finding);
     return element(
       "div",
       { className: "row", role: "option", onclick: () => this.select(at) },
-      ...thumbnails,
-      element("div", { className: "names", title: `${finding.test}\n${link.train}` },
-        element("div", {}, finding.test),
-        element("div", { className: "quiet" }, link.train)),
+      thumbnail(link, 0),
+      thumbnail(link, 1),
+      element("div", { className: "names" }, nameLine(finding.test), nameLine(link.train, "quiet")),
       element("div", { className: "verdict" },
-        element("span", { className: `tag ${kind}` }, kind),
-        element("div", { className: "quiet" }, note)),
+        tag(kindOf(finding)),
+        element("div", { className: "quiet" }, MARKS[decisions.of(finding)] ?? strengthOf(link))),
     );
   },
 };

@@ -1,6 +1,7 @@
 // How many clips score each p-value or less, against what chance would give. Both axes are logarithmic.
 function drawPlot() {
   const [left, right, top, bottom] = [44, 408, 22, 144];
+  const { rate } = DATA.rates[state.rate];
   const lowest = DATA.curve[0][0];
   // Counts of zero are drawn at this level.
   const floor = 0.5;
@@ -20,8 +21,8 @@ function drawPlot() {
     parts.push(shape("text", { x: x(p), y: bottom + 14, "text-anchor": "middle" }, label));
   }
   parts.push(
-    shape("rect", { x: left, y: top, width: x(state.rate) - left, height: bottom - top, fill: "#2458c5", opacity: 0.1 }),
-    line([[x(state.rate), top], [x(state.rate), bottom]], "var(--accent)"),
+    shape("rect", { x: left, y: top, width: x(rate) - left, height: bottom - top, fill: "#2458c5", opacity: 0.1 }),
+    line([[x(rate), top], [x(rate), bottom]], "var(--accent)"),
     line(DATA.curve.map(([p]) => [x(p), y(p * DATA.clips)]), "var(--quiet);stroke-width:1.5", "4 3"),
     line(DATA.curve.map(([p, count]) => [x(p), y(count)]), `${TONES.test};stroke-width:2`),
     shape("text", { x: left, y: 12, style: `fill:${TONES.test}` }, "— clips that match this well"),

@@ -1,109 +1,152 @@
-// Plays the two clips of a finding together.
-// The screens follow the test clip's shape, between these heights.
-const SCREEN = { width: 480, lowest: 270, highest: 400 };
-// An overlap longer than this many seconds plays faster.
+// Plays the two clips of a pair together.
+// A strip of an overlap longer than this many seconds plays faster, since it holds few frames.
 const LONGEST_PLAY = 12;
+// After a wait for frames, playback goes on from where it was.
+const LONGEST_TICK = 0.2;
 
 const viewer = {
-  finding: null,
-  clips: [],
-  motion: null,
-  aligned: null,
+  link: null,
+  // What has loaded of that pair: `clips`, and the `turn` or the aligned `tracks` for the overlay.
+  scene: { clips: [] },
   position: 0,
   playing: !matchMedia("(prefers-reduced-motion: reduce)").matches,
+  drawing: false,
 
-  async show(finding) {
-    $("viewer").hidden = !finding;
-    const changed = finding !== this.finding;
-    this.finding = finding;
-    if (finding) this.describe();
-    if (!changed) return;
-    Object.assign(this, { clips: [], motion: null, aligned: null, position: 0 });
-    if (!finding) return;
-    const clips = await Promise.all([0, 1].map((side) => Clip.load(finding, side)));
-    if (finding !== this.finding) return;
-    const link = finding.links[0];
-    this.clips = clips;
-    const tracked = drawnAs(link) === "tracks" && clips.every(Boolean);
-    this.aligned = tracked ? alignTracks(clips[0].tracks, clips[1].tracks) : null;
-    this.motion = clips.every(Boolean) ? new Motion(clips, link) : null;
-    const turn = TURNS[this.motion?.turn ?? 0];
-    $("overlay-name").textContent = !this.motion ? ""
-      : this.aligned ? "Tracks: test in magenta, and train in green as the test camera would see it."
-      : `Motion: test in magenta, train in green, both in white.${turn && ` Train is ${turn} to fit.`}`;
-    const present = clips.filter(Boolean);
-    $("reason").hidden = $("reason-name").hidden = !clips[0];
-    const byRhythm = drawnAs(link) === "curves" || present.some((clip) => clip.sketch);
-    if (clips[0]) (byRhythm ? drawRhythms : drawMatchingFrames)(present);
-    this.seek(0);
+  async show(link) {
+    const changed = link !== this.link;
+    if (changed) Object.assign(this, { link, scene: { clips: [], loading: true }, position: 0 });
+    this.describe();
+    if (!changed || !link) return;
+    const scene = this.scene;
+    this.draw();
+    $("reason").hidden = $("reason-name").hidden = true;
+    const panes = [0, 1].map((side) => paneOf(link, side));
+    const strips = await Promise.all([0, 1].map((side) => Strip.load(link, side, "strip")));
+    const both = strips.every(Boolean);
+    const tracks = drawnAs(link) === "tracks" && panes.every(Boolean) && alignTracks(panes[0].tracks, panes[1].tracks);
+    const turn = both && !tracks && (await turnOf(strips, link));
+    const byRhythm = panes[0] && (drawnAs(link) === "curves" || strips.some((strip) => strip?.sketch));
+    const [caption, drawReason] = byRhythm ? rhythms(panes) : strips[0] ? await matchingFrames(strips, link) : [];
+    if (scene !== this.scene) return;
+    Object.assign(scene, { clips: strips, tracks, turn, loading: false, problems: [] });
+    $("reason").hidden = $("reason-name").hidden = !caption;
+    $("reason-name").textContent = caption ?? "";
+    drawReason?.();
+    this.refresh();
+    if (!DATA.served) return;
+    const reels = await Promise.allSettled([0, 1].map((side) => Reel.load(link, side)));
+    scene.clips = reels.map((reel, side) => reel.value ?? strips[side]);
+    scene.problems = reels.map((reel) => reel.reason?.message ?? (reel.value.changed && "this clip has changed since the scan"));
+    this.refresh();
+  },
+
+  refresh() {
+    this.describe();
+    this.draw();
   },
 
   describe() {
-    const finding = this.finding;
-    const [link, ...others] = finding.links;
-    const kind = kindOf(finding);
-    Object.assign($("kind"), { textContent: kind, className: `tag ${kind}` });
+    const { link, scene } = this;
+    $("pair").hidden = $("permalink").hidden = $("confirm").disabled = $("dismiss").disabled = !link;
+    $("undo").disabled = !decisions.history.length;
+    $("clear").hidden = !link?.finding.links.some((each) => decisions.isOwn(each));
+    $("kind").replaceChildren();
+    $("strength").textContent = link ? "" : "No finding is on show.";
+    if (!link) return;
+    const { finding } = link;
+    const flagged = flaggedLinks(finding).includes(link);
+    $("kind").append(tag(flagged ? link.kind : kindOf(finding)));
     const evidence = link.kind === "same-scene" ? "the same setting" : (DATA.evidence[link.evidence]?.caption ?? link.evidence);
-    const standing = finding.accepted ? " · accepted" : flaggedLink(finding) ? "" : " · not flagged";
-    $("strength").textContent = `${evidence} · ${strengthOf(link)}${standing}`;
-    $("confirm").ariaPressed = decisions.of(finding) === "confirmed";
-    $("dismiss").ariaPressed = decisions.of(finding) === "dismissed";
-    [["test", finding.split, finding.test], ["train", link.split, link.train]].forEach(([id, split, name], side) => {
-      const label = element("b", { style: `color:${TONES[id]}` }, `${DATA.alone ? ["clip", "match"][side] : split} `);
-      const sketch = DATA.strips[finding.panes[side]?.strip]?.sketch ? " (fingerprint only)" : "";
-      $(`${id}-name`).replaceChildren(label, name, finding.cameras[side] && `, ${finding.cameras[side]}`, sketch);
+    const standing = flagged ? finding.accepted && "accepted" : "this pair is not flagged";
+    $("strength").textContent = [evidence, strengthOf(link), link.framing?.words, standing].filter(Boolean).join(" · ");
+    $("permalink").href = place.linkTo(link);
+    $("confirm").ariaPressed = decisions.on(link) === "confirmed";
+    $("dismiss").ariaPressed = decisions.on(link) === "dismissed";
+    const reach = decisions.reach(link, "dismissed").length;
+    $("dismiss").lastChild.textContent = reach > 1 ? `Dismiss all ${reach}` : "Dismiss";
+    SIDES.forEach((id, side) => {
+      const label = element("b", { style: `color:${TONES[id]}` }, `${sideName(link, side)} `);
+      const note = scene.problems?.[side] || (scene.clips[side]?.sketch && "fingerprint only");
+      const camera = link.cameras[side] && `, ${link.cameras[side]}`;
+      $(`${id}-name`).replaceChildren(label, side ? link.train : finding.test, camera, note ? element("b", {}, ` (${note})`) : "");
     });
-    const also = others.filter(passes).map((o) => element("li", {}, `${o.train}: ${o.kind}, ${strengthOf(o)}`));
-    const title = element("summary", {}, `Also matches ${also.length} more`);
-    $("also").replaceChildren(also.length ? element("details", { open: true }, title, element("ul", {}, ...also)) : "");
+    const changes = [scene.turn?.mirrored && "mirrored", scene.turn?.turn && "turned"].filter(Boolean).join(" and ");
+    $("overlay-name").textContent = scene.tracks
+      ? "Tracks: test in magenta, and train in green as the test camera would see it."
+      : scene.turn ? `Motion: test in magenta, train in green, both in white.${changes && ` Train is ${changes} to fit.`}` : "";
+    this.listMatches();
   },
 
-  seek(position) {
-    this.position = Math.min(1, Math.max(0, position));
-    $("scrub").value = Math.round(1000 * this.position);
-    const height = Math.min(SCREEN.highest, Math.max(SCREEN.lowest, SCREEN.width / (this.clips[0]?.aspect ?? 2)));
-    const size = [SCREEN.width, Math.round(height)];
-    const boxes = ["test", "train"].map((id, side) => {
+  listMatches() {
+    const { finding } = this.link;
+    const flagged = new Set(flaggedLinks(finding));
+    const rows = finding.links.map((link) =>
+      element("div", { className: "row", ariaSelected: link === this.link, onclick: () => list.open(link) },
+        element("div", { className: "names" }, nameLine(link.train)),
+        element("div", { className: "verdict" }, flagged.has(link) ? tag(link.kind) : "not flagged,",
+          ` ${link.kind === "same-scene" ? "same scene" : strengthOf(link)} ${MARKS[decisions.on(link)] ?? ""}`)));
+    const title = element("h2", {}, `Matches of this clip: ${flagged.size} flagged of ${rows.length}`);
+    $("also").replaceChildren(...(rows.length > 1 ? [title, element("div", {}, ...rows)] : []));
+  },
+
+  // One drawing runs at a time, and another follows if the viewer has moved meanwhile.
+  async draw() {
+    this.stale = true;
+    if (this.drawing) return;
+    this.drawing = true;
+    while (this.stale && this.link) {
+      const { link, scene, position } = this;
+      this.stale = false;
+      try {
+        const frames = await framesAt([scene.clips[0], scene.clips[1]], link, position);
+        const changes = scene.turn && !this.large && (await changesAt(scene.clips, link, position));
+        if (scene === this.scene) this.paint(frames, changes, position);
+      } catch (error) {
+        Object.assign(scene, { clips: [], turn: null, problems: [error.message] });
+        this.describe();
+      }
+    }
+    this.drawing = false;
+  },
+
+  paint(frames, changes, position) {
+    const { link, scene } = this;
+    const width = $("test-screen").clientWidth || 300;
+    const tallest = this.large ? innerHeight - 230 : 0.85 * width;
+    const height = Math.min(tallest, width / Math.min(16 / 9, ...frames.map((frame) => frame?.aspect ?? 2)));
+    const size = [width, height].map((length) => Math.round(length * devicePixelRatio));
+    const boxes = SIDES.map((id, side) => {
       const context = blank($(`${id}-screen`), ...size);
-      const clip = this.clips[side];
-      if (!clip) {
-        Object.assign(context, { fillStyle: "#9aa4b4", font: "22px sans-serif", textAlign: "center" });
-        const cause = this.finding.panes.some(Boolean) ? "In an index, without its video" : "No room for a preview";
-        return context.fillText(cause, size[0] / 2, size[1] / 2);
+      if (!frames[side]) {
+        Object.assign(context, { fillStyle: "#9aa4b4", font: `${size[0] / 22}px sans-serif`, textAlign: "center" });
+        const cause = PREVIEWS.pairs[link.id] ? "No video is at hand" : "Not in this page: use lineage-audit review";
+        return context.fillText(scene.loading ? "Loading" : cause, size[0] / 2, size[1] / 2);
       }
-      const box = clip.draw(context, this.position, 0, 0, ...size);
-      if (this.aligned) {
-        drawTracks(context, clip.tracks, box, "#fff9", 6);
-        drawTracks(context, clip.tracks, box, TONES[id], 3);
+      const box = drawFrame(context, frames[side], 0, 0, ...size);
+      if (scene.tracks) {
+        drawTracks(context, paneOf(link, side).tracks, box, "#fff9", 4);
+        drawTracks(context, paneOf(link, side).tracks, box, TONES[id], 2);
       }
-      return box;
+      return link.framing ? outline(context, box, link.framing.boxes[side], TONES[id]) : box;
     });
-    const context = blank($("overlay"), ...size, this.motion ? "#000" : null);
-    if (this.aligned) {
-      drawTracks(context, this.clips[0].tracks, boxes[0], TONES.test, 10);
-      drawTracks(context, this.aligned, boxes[0], "#4be38a", 3);
-    } else this.motion?.draw(context, this.position, boxes[0]);
-    this.drawTimeline();
+    const context = blank($("overlay"), ...size, boxes.every(Boolean) ? "#000" : null);
+    if (scene.tracks && boxes[0]) {
+      drawTracks(context, paneOf(link, 0).tracks, boxes[0], TONES.test, 7);
+      drawTracks(context, scene.tracks, boxes[0], "#4be38a", 2);
+    } else if (changes) drawMotion(context, changes, scene.turn, boxes[0]);
+    $("scrub").value = Math.round(1000 * position);
+    $("screens").dataset.times = frames.map((frame) => frame?.time);
+    drawTimeline(link, position);
   },
 
-  drawTimeline() {
-    const spans = this.finding.links[0].spans;
-    const lengths = spans.map((span, side) => Math.max(span[1], this.clips[side]?.seconds ?? 0, 0.001));
-    const [left, width] = [44, 590];
-    const bars = spans.flatMap(([start, stop], side) => {
-      const x = (time) => left + (width * time) / Math.max(...lengths);
-      const [id, y] = [side ? "train" : "test", 6 + 20 * side];
-      const now = start + this.position * (stop - start);
-      const whole = this.clips[side] ? ` of ${lengths[side].toFixed(1)}` : "";
-      return [
-        shape("text", { x: 0, y: y + 10 }, DATA.alone ? ["clip", "match"][side] : id),
-        shape("rect", { x: left, y, width: x(lengths[side]) - left, height: 12, rx: 3, style: "fill:var(--line)" }),
-        shape("rect", { x: x(start), y, width: Math.max(2, x(stop) - x(start)), height: 12, rx: 3, fill: TONES[id] }),
-        shape("rect", { x: x(now) - 1, y: y - 3, width: 2, height: 18, style: "fill:var(--ink)" }),
-        shape("text", { x: left + width + 10, y: y + 10 }, `${start.toFixed(1)}–${stop.toFixed(1)}${whole} s`),
-      ];
-    });
-    $("timeline").replaceChildren(...bars);
+  get large() {
+    return $("viewer").classList.contains("large");
+  },
+
+  enlarge(large) {
+    $("viewer").classList.toggle("large", large);
+    $("enlarge").lastChild.textContent = large ? "Shrink" : "Enlarge";
+    this.draw();
   },
 
   play(playing) {
@@ -114,12 +157,32 @@ const viewer = {
   // Pauses, and goes to a position.
   hold(position) {
     this.play(false);
-    if (this.finding) this.seek(position);
+    this.position = Math.min(1, Math.max(0, position));
+    this.draw();
   },
 
-  advance(seconds) {
-    if (!this.playing || !this.clips[0] || document.hidden) return;
-    const [start, stop] = this.clips[0].span;
-    this.seek((this.position + seconds / Math.min(LONGEST_PLAY, Math.max(1, stop - start))) % 1);
+  // By a frame or so.
+  step(way) {
+    if (this.scene.clips[0]) this.hold(this.position + (way * (this.scene.clips[0].interval || 0.04)) / overlapOf(this.link));
+  },
+
+  tick(now) {
+    const [clip, seconds] = [this.scene.clips[0], (now - (this.ticked ?? now)) / 1000];
+    // A strip has no new frame to show for most of a screen's refreshes.
+    if (this.drawing || (clip instanceof Strip && seconds < 0.04 && this.ticked)) return;
+    this.ticked = now;
+    if (!this.playing || !clip || state.tab !== "findings") return;
+    const length = Math.max(0.2, Math.min(overlapOf(this.link), clip instanceof Reel ? Infinity : LONGEST_PLAY));
+    this.position = (this.position + Math.min(LONGEST_TICK, seconds) / length) % 1;
+    this.draw();
   },
 };
+
+// Marks the part of a picture that both clips show, unless that is all of it, and returns its box.
+function outline(context, [x, y, width, height], [left, top, right, bottom], colour) {
+  const box = [x + left * width, y + top * height, (right - left) * width, (bottom - top) * height];
+  if (box[2] * box[3] < 0.97 * width * height) {
+    for (const [strokeStyle, lineWidth] of [["#fff", 4], [colour, 2]]) Object.assign(context, { strokeStyle, lineWidth }).strokeRect(...box);
+  }
+  return box;
+}
