@@ -19,8 +19,8 @@ from benchmarks.accuracy import tally
 from benchmarks.timing import timed
 from lineage_audit import Report
 from lineage_audit.datasets import open_dataset
+from lineage_audit.detectors.close.placement import oriented
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.detectors.temporal.geometry import oriented
 from lineage_audit.fingerprints.catalogue import Entry, fingerprint
 from lineage_audit.fingerprints.index_file import write_index
 from lineage_audit.fingerprints.library import Library

@@ -86,6 +86,12 @@ def segment_means(rows: NDArray, count: int) -> Floats:
     return (_overlaps(len(rows), count) @ rows).astype(np.float32, copy=False)
 
 
+def block_means(pictures: Floats, side: int) -> Floats:
+    """Average (n, rows, columns) pictures over blocks of about `side` cells each way."""
+    down, across = (_overlaps(size, max(1, round(size / side))) for size in pictures.shape[1:])
+    return down @ pictures @ across.T
+
+
 @lru_cache(maxsize=64)
 def _overlaps(rows: int, count: int) -> Floats:
     """(count, rows) the share of each stretch that lies in each row."""

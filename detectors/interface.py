@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from lineage_audit.detectors.alignment import Alignment
+from lineage_audit.detectors.alignment import Span as Span
 from lineage_audit.detectors.change import Floats
 from lineage_audit.detectors.fingerprint import Arrays, Fingerprint
 
 Relationship = Literal["exact", "copy", "rerender", "nearby", "same-scene", "independent"]
 LEAKS: tuple[Relationship, ...] = ("exact", "copy", "rerender")
-Span = tuple[float, float]
 
 # Views are searched in windows of this length, so that hours cost no more per second than moments.
 WINDOW_SECONDS = 30
@@ -138,9 +139,11 @@ class Match:
     test_span: Span
     train_span: Span
     verified: bool = False
-    """So much changes, and agrees so closely, that no two separate events could do it."""
+    """The same footage for certain. The close look has the last word wherever it has both videos."""
     train: str = ""
     """The train view's key. The scan fills it in."""
+    alignment: Alignment | None = None
+    """How the two would lie on each other as a copy. A detector gives one to ask for a close look."""
 
 
 class Detector(Protocol):

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from lineage_audit.detectors.exact import Exact
-from lineage_audit.detectors.frame import FrameHashes
+from lineage_audit.detectors.frame.parts import FrameParts
+from lineage_audit.detectors.frame.whole import WholeFrames
 from lineage_audit.detectors.interface import Detector, Signal
 from lineage_audit.detectors.motion.field import MotionField
 from lineage_audit.detectors.motion.rhythm import Rhythm
@@ -15,7 +16,8 @@ from lineage_audit.detectors.temporal import Temporal
 
 _ALL: list[Detector] = [
     Exact(),
-    FrameHashes(),
+    WholeFrames(),
+    FrameParts(),
     Temporal(),
     MotionField(),
     Rhythm(),

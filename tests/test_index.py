@@ -37,7 +37,8 @@ def test_an_index_stands_in_for_its_videos(published, tmp_path):
     file, test, direct = published
     report = scan(file, test, cache=tmp_path / "cache", out=tmp_path / "out", workers=1)
     assert {f.test: f.relationship for f in report.flagged} == {"same.mp4": "exact", "copy.mp4": "copy"}
-    assert (report.clips, report.unchecked) == (direct.clips, direct.unchecked)
+    said = [[(f.test, f.relationship, f.train, f.verified) for f in each.clips] for each in (report, direct)]
+    assert (said[0], report.unchecked) == (said[1], direct.unchecked)
     assert report.datasets[0].digest == direct.datasets[0].digest
     assert lines(tmp_path / "out/drop-train.txt") == ["0.mp4", "1.mp4"]
 

@@ -41,6 +41,17 @@ def reduce(frames: Bytes) -> tuple[Bytes, Bytes]:
     return grey.round().astype(np.uint8), (np.sqrt(edges) * EDGE_SCALE).round().astype(np.uint8)
 
 
+def reduce_box(frames: list[Bytes], box: NDArray) -> Bytes:
+    """The brightness maps of one part of (64, 64) frames. `box` is (axis, end), in shares."""
+    # The outermost pixels are mixed with what lies around the box.
+    (top, bottom), (left, right) = box * FRAME_SIDE + np.where((box > 0) & (box < 1), [0.3, -0.3], 0)
+    down, across = (bottom - top) / FRAME_SIDE, (right - left) / FRAME_SIDE
+    matrix = np.array([[across, 0, left + (across - 1) / 2], [0, down, top + (down - 1) / 2]])
+    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (FRAME_SIDE, FRAME_SIDE)
+    parts = [cv2.warpAffine(f, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) for f in frames]
+    return reduce(np.array(parts))[0]
+
+
 def _without_bars(frames: Bytes) -> Bytes:
     corners = frames[:, [0, 0, -1, -1], [0, -1, 0, -1]]
     corners.sort(axis=1)

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from lineage_audit.detectors.alignment import Piece
 from lineage_audit.detectors.change import Floats, calmed, detail, dots, flat, soften, strength, unit
+from lineage_audit.detectors.close.placement import oriented
 from lineage_audit.detectors.fingerprint import Fingerprint, remembered
 from lineage_audit.detectors.interface import LEAKS, WINDOW_SECONDS, Candidate, Match, Relationship
 from lineage_audit.detectors.signals.tracks import TRACKS
 from lineage_audit.detectors.temporal import keys
-from lineage_audit.detectors.temporal.geometry import Crop, oriented
+from lineage_audit.detectors.temporal.geometry import Crop
 from lineage_audit.detectors.temporal.sequences import (
     CELL_NOISE,
     PROMISING,
@@ -65,7 +67,7 @@ def verify(test: Fingerprint, candidate: Candidate) -> Match | None:
     titles: list[Match] = []
     while len(titles) < 3:
         aligned, crop = _fit(test, train, ours, theirs, crop, barred)
-        match = _judge(test, train, crop.of_test(ours), crop.of_train(theirs), aligned, crop, orientation > 0)
+        match = _judge(test, train, crop.of_test(ours), crop.of_train(theirs), aligned, crop, orientation)
         if not (match and match.relationship in LEAKS and is_shared_title(test, train, aligned)):
             break
         titles.append(match)
@@ -74,7 +76,7 @@ def verify(test: Fingerprint, candidate: Candidate) -> Match | None:
         return match
     if sum(title.train_span[1] - title.train_span[0] for title in titles) > 0.8 * train.duration:
         return titles[0]
-    return replace(titles[0], relationship="independent", verified=False)
+    return replace(titles[0], relationship="independent", verified=False, alignment=None)
 
 
 @remembered
@@ -120,7 +122,7 @@ def _judge(
     theirs: Floats,
     aligned: Aligned,
     crop: Crop,
-    turned: bool,
+    orientation: int,
 ) -> Match | None:
     active = float(aligned.activity[aligned.run].sum())
     if active < 0.3:
@@ -136,12 +138,12 @@ def _judge(
     if agreement <= 0:
         return None
     scene = min(_scene_detail(ours[samples]), _scene_detail(partners))
-    reframed = turned or crop.distance(Crop.nearest(keys.WHOLE, keys.WHOLE)) > 0.11
+    reframed = orientation > 0 or crop.distance(Crop.nearest(keys.WHOLE, keys.WHOLE)) > 0.11
     look = float(np.median(aligned.looks[aligned.run]))
     # Only the same scene, to its last detail, shows that a picture was reframed and not filmed anew.
     in_scene = np.interp(look * reframed, [0.9, COPY_LOOK + 0.02], [CHANCE_IN_ONE_SCENE, CHANCE_IF_REFRAMED])
     chance = float(np.interp(scene, [0.15, 0.4], [CHANCE_ON_PLAIN_GROUND, in_scene]))
-    if not turned:
+    if not orientation:
         chance = max(chance, min(_out_of_step(a, b, 2 * lag), CHANCE_ON_PLAIN_GROUND))
 
     test_span = (float(times[0]), float(times[-1]) + test.period)
@@ -161,14 +163,17 @@ def _judge(
         len(view.arrays[TRACKS.name]["radii"][0]) < 3 for view in (test, train) if view.is_tracked
     )
     rich = scene > 0.3 and not (repeats or few_objects) and _richness(unit(a, STEP_NOISE)) >= RICH
+    piece = Piece(test_span, (float(start), float(stop)))
+    doubtful = agreement >= COPY and look >= SAME_LOOK and long_enough
     return Match(
         relationship,
         strength=strength(agreement, active),
         chance=strength(chance, max(active, 4)),
         agreement=agreement,
         test_span=test_span,
-        train_span=(float(start), float(stop)),
+        train_span=piece.train_span,
         verified=bool(relationship == "copy" and agreement >= VERIFIED and rich),
+        alignment=crop.placement(orientation).alignment((piece,), aligned.line.speed) if doubtful else None,
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import Floats, gaussian_weights
+from lineage_audit.detectors.close.placement import Placement
 from lineage_audit.detectors.fingerprint import MAP_SIDE
 
 # Both pictures are compared on a grid of this side over the region that they share.
@@ -15,13 +16,6 @@ GRID = 12
 BORDER_STEP = 0.025
 # The least share of a side that a crop keeps: a little under the 70% that is promised.
 TIGHTEST_CROP = 0.64
-
-
-def oriented(maps: NDArray, orientation: int) -> NDArray:
-    """One of the eight ways to turn and mirror (..., side, side) maps. 0 leaves them, 1 mirrors."""
-    maps = maps[..., ::-1] if orientation & 1 else maps
-    maps = maps[..., ::-1, :] if orientation & 2 else maps
-    return maps.swapaxes(-1, -2) if orientation & 4 else maps
 
 
 def reader(start: NDArray, stop: NDArray, cells: int, blur: NDArray | float = 0.5) -> Floats:
@@ -75,6 +69,10 @@ class Crop(NamedTuple):
     def distance(self, other: "Crop") -> float:
         """The furthest that a border moves, as a share of a side."""
         return float(np.abs(_axes().borders[list(self)] - _axes().borders[list(other)]).max())
+
+    def placement(self, orientation: int) -> Placement:
+        rows, columns = _axes().borders[list(self)].tolist()
+        return Placement(orientation, tuple(rows), tuple(columns))
 
     def of_test(self, maps: Floats) -> Floats:
         """(n, 16, 16) to (n, GRID, GRID)."""

@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 
 from lineage_audit.detectors.change import Floats, detail, soften, unit
+from lineage_audit.detectors.close.placement import oriented
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import Keys, spread
-from lineage_audit.detectors.temporal.geometry import Crop, oriented, reader
+from lineage_audit.detectors.temporal.geometry import Crop, reader
 from lineage_audit.detectors.temporal.surroundings import cuts
 
 # Coarse enough that every crop is close to one of `CROPS`.

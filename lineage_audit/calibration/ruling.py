@@ -12,15 +12,12 @@ from lineage_audit.calibration.model import Calibration
 from lineage_audit.calibration.null import SMALLEST_P
 from lineage_audit.calibration.tail import chance_of_lead
 from lineage_audit.detectors.interface import LEAKS, Match
-from lineage_audit.scanning.evidence import RUNNERS_UP, Comparison, Evidence
+from lineage_audit.scanning.evidence import Comparison, Evidence
 
 # Zero is kept for exact and verified matches.
 SMALLEST_CHANCE = 1e-300
 # A match other than the strongest is kept, for the list of matches, if it leads by this much.
 KEPT_LEAD = 0.2
-# Rollouts of a near-deterministic system are all alike, so short of perfect a verified copy must also lead.
-VERIFIED_LEAD = 0.5
-PERFECT = 0.985
 # Further down than this, a short list misses too many of the true runners-up for their gaps to be of use.
 SPACED_RUNNERS_UP = 4
 
@@ -39,13 +36,6 @@ class Weighed(NamedTuple):
     match: Match
 
 
-def lead_of(match: Match, evidence: Evidence) -> float:
-    """The logarithm of a match's strength over the runners-up's."""
-    chance, levels = math.log(match.chance), list(map(math.log, evidence.runners_up))
-    runners_up = (sum(levels) + chance * (RUNNERS_UP - len(levels))) / RUNNERS_UP
-    return math.log(match.strength) - max(chance, runners_up)
-
-
 def observe(seen: Sequence[Evidence]) -> dict[str, Observed]:
     """What a calibration adapts to. One window for each detector, so that long clips count as others do."""
     observed: dict[str, Observed] = {}
@@ -60,13 +50,8 @@ def observe(seen: Sequence[Evidence]) -> dict[str, Observed]:
 
 def _kept(evidence: Evidence) -> Iterator[tuple[float, Match]]:
     for rank, match in enumerate(evidence.matches):
-        lead = lead_of(match, evidence)
-        if (
-            not rank
-            or lead > KEPT_LEAD
-            or (match.agreement >= PERFECT and match.verified)
-            or match.relationship == "exact"
-        ):
+        lead = evidence.lead(match)
+        if not rank or lead > KEPT_LEAD or match.verified or match.relationship == "exact":
             yield lead, match
 
 
@@ -125,8 +110,7 @@ def _weigh(clip: str, comparison: Comparison, scales: Mapping[str, float]) -> It
     for evidence in comparison.clips[clip]:
         name = evidence.detector
         for lead, match in _kept(evidence):
-            verified = match.verified and (lead >= VERIFIED_LEAD or match.agreement >= PERFECT)
-            if verified or comparison.detectors[name].identical:
+            if match.verified or comparison.detectors[name].identical:
                 chance = 0.0
             else:
                 chance = max(SMALLEST_CHANCE, min(1.0, chance_of_lead(lead, scales[name]) * trials[name]))

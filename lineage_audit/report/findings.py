@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Literal
 
+from lineage_audit.detectors.alignment import Alignment
 from lineage_audit.detectors.interface import LEAKS, Relationship, Span
 
 # An unflagged match that chance gives less often than this, and that agrees this well, is `nearby`.
@@ -39,6 +40,8 @@ class Link:
     """A reviewer's word on the pair, which overrides the p-value."""
     accepted: bool = False
     """A known finding: still flagged, but it does not fail the gate."""
+    alignment: Alignment | None = None
+    """For a copy, its pieces and how it was changed."""
     train_digest: str = ""
     """Of the train clip's content, so that a decision lapses when that changes."""
 
@@ -70,6 +73,8 @@ class Finding:
     accepted: bool = False
     digest: str = ""
     """Of the test clip's content, so that a decision does not pass to another clip of the same name."""
+    alignment: Alignment | None = None
+    """Of the strongest match, if that is a copy."""
 
     @staticmethod
     def of(test: str, split: str, links: Iterable[Link], rate: float, digest: str = "") -> "Finding":
@@ -104,6 +109,7 @@ class Finding:
             decision="confirmed" if any(link.decision for link in matches) else decision,
             accepted=any(link.accepted for link in matches) or bool(best and best.accepted),
             digest=digest,
+            alignment=matches[0].alignment if matches else None,
         )
 
     @property

@@ -7,7 +7,8 @@ from typing import Any
 
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.calibration.ruling import Weighed, rule, weigh
-from lineage_audit.detectors.interface import LEAKS, Span
+from lineage_audit.detectors.alignment import Alignment
+from lineage_audit.detectors.interface import LEAKS, Match, Span
 from lineage_audit.detectors.registry import group_of
 from lineage_audit.fingerprints.catalogue import Entry
 from lineage_audit.report.findings import Finding, Link
@@ -59,10 +60,12 @@ def _to_each(key: str, items: list[Weighed], comparison: Comparison) -> Iterator
     # A detector that saw only a corner of the match does not get to describe it.
     least = 0.3 * _length(best.match.test_span)
     able = [item for item in items if _length(item.match.test_span) >= least]
-    told = max(able, key=lambda item: comparison.detectors[item.evidence.detector].priority)
+    told = max(able, key=lambda item: _right_to_describe(item, comparison))
     detector, match = told.evidence.detector, told.match
     pieces = [item.match for item in items if item.evidence.detector == detector]
     pieces = [piece for piece in pieces if piece.agreement >= 0.7 * match.agreement]
+    if match.verified:
+        pieces = [item.match for item in items if item.match.verified]
     link = Link(
         "",
         "",
@@ -75,9 +78,22 @@ def _to_each(key: str, items: list[Weighed], comparison: Comparison) -> Iterator
         _union([piece.train_span for piece in pieces] or [match.train_span]),
         verified=best.chance == 0,
         camera=told.evidence.camera,
+        alignment=_joined(match, pieces),
     )
     for split, entry in _listed(comparison.sources[key]):
         yield replace(link, train=entry.clip, train_split=split, train_camera=entry.camera)
+
+
+def _right_to_describe(item: Weighed, comparison: Comparison) -> tuple:
+    priority = comparison.detectors[item.evidence.detector].priority
+    return item.match.relationship == "exact", item.match.verified, priority
+
+
+def _joined(match: Match, windows: list[Match]) -> Alignment | None:
+    """Of a copy, over all the windows of a long clip."""
+    if match.relationship != "copy" or not match.alignment:
+        return None
+    return match.alignment.joined([each.alignment for each in windows if each.alignment])
 
 
 def _listed(sources: list[tuple[str, Entry]]) -> Iterator[tuple[str, Entry]]:

@@ -11,6 +11,7 @@ from lineage_audit.fingerprints.library import Library
 from lineage_audit.fingerprints.packing import served
 from lineage_audit.fingerprints.recordings import recordings
 from lineage_audit.runtime.session import Session
+from lineage_audit.scanning.close_look import look_closely
 from lineage_audit.scanning.evidence import Comparison, Evidence
 from lineage_audit.scanning.pixels import same_pixels
 from lineage_audit.scanning.rounds import Train, gather_evidence
@@ -64,10 +65,12 @@ def compare(
         _note_unserved(catalogue, of_frames)
     evidence = search(lambda catalogue: catalogue.entries, test.entries, of_frames)
     with Library.open(files, signals) as library:
-        for name in (detector.name for detector in detectors if detector.identical):
-            views = {e.key: e.view for catalogue in (*train, test) for e in catalogue.entries if e.view}
+        views = {e.key: e.view for catalogue in (*train, test) for e in catalogue.entries if e.view}
+        identical = [detector.name for detector in detectors if detector.identical]
+        for name in identical:
             repeated = {key for key in evidence if len(comparison.sources.get(key, ())) > alone}
             evidence = _with_pixels_checked(evidence, name, repeated, views, library, session)
+        evidence = look_closely(evidence, identical, views, library, session)
         judged = [entry for entries in clips.values() for entry in _telling(entries, library)]
     if of_tables and test.recorded and any(catalogue.recorded for catalogue in train):
         recorded = recordings(test, signals, session)

@@ -1,16 +1,18 @@
 """What a scan has found before anything is judged."""
 
-from dataclasses import dataclass, fields
-from operator import attrgetter
+import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import msgspec
 
 from lineage_audit.detectors.interface import Detector, Match
 from lineage_audit.fingerprints.catalogue import Catalogue, Entry
 
 # How many of the next best candidates a match is set against.
 RUNNERS_UP = 7
-
-_as_tuple = attrgetter(*(field.name for field in fields(Match)))
+# A match that may be a copy, and agrees this well, gets a close look however many others do too.
+CLOSE = 0.9
 
 
 class Evidence(NamedTuple):
@@ -24,13 +26,18 @@ class Evidence(NamedTuple):
     """The strengths of the best candidates that show other events than the strongest, in order."""
     camera: str = ""
 
+    def lead(self, match: Match) -> float:
+        """The logarithm of a match's strength over the runners-up's."""
+        chance, levels = math.log(match.chance), list(map(math.log, self.runners_up))
+        runners_up = (sum(levels) + chance * (RUNNERS_UP - len(levels))) / RUNNERS_UP
+        return math.log(match.strength) - max(chance, runners_up)
+
     def to_json(self) -> Any:
-        return [self.detector, self.window, list(map(_as_tuple, self.matches)), self.runners_up]
+        return msgspec.to_builtins(self, enc_hook=lambda number: number.item())
 
     @staticmethod
     def from_json(data: Any) -> "Evidence":
-        detector, window, matches, runners_up = data
-        return Evidence(detector, window, [Match(*match) for match in matches], runners_up)
+        return msgspec.convert(data, Evidence)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from lineage_audit.detectors.change import strength
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import LEAKS, WINDOW_SECONDS, Candidate, Detector, Match, Span
 from lineage_audit.fingerprints.library import Library
-from lineage_audit.scanning.evidence import RUNNERS_UP
+from lineage_audit.scanning.evidence import CLOSE, RUNNERS_UP
 
 # A match is kept if it is the best, or this many times as strong as chance.
 KEPT = math.exp(0.2)
@@ -34,6 +34,8 @@ class Ranking:
         """For a ranked match's train key, the candidates that are the same video as it."""
         self.mutual: dict[tuple[str, str], float] = {}
         self.unmatched = 0
+        self.found_copy = False
+        """Among the last candidates. The list is followed for as long as it gives copies."""
         self.crowding = max(1, train_views / USUAL_TRAIN) ** CROWDING
 
     def run(self, waiting: Iterator[tuple[str, Candidate]]) -> tuple[list[Match], list[float]]:
@@ -42,7 +44,9 @@ class Ranking:
         if not self.ranked:
             return [], []
         rivals = self._rivals()
-        while any(map(_may_be_leak, self.ranked)) and self.unmatched + len(rivals) < RUNNERS_UP:
+        while self.found_copy or (
+            any(map(_may_be_leak, self.ranked)) and self.unmatched + len(rivals) < RUNNERS_UP
+        ):
             if not self._enter(waiting, max(RUNNERS_UP - 1, len(self.ranked) // 2)):
                 break
             rivals = self._rivals()
@@ -52,7 +56,9 @@ class Ranking:
         worthy = [
             match
             for match in others
-            if match.verified or self.detector.identical or match.strength > KEPT * max(match.chance, usual)
+            if _may_be_copy(match)
+            or self.detector.identical
+            or match.strength > KEPT * max(match.chance, usual)
         ]
         return [best, *worthy], runners_up
 
@@ -60,6 +66,7 @@ class Ranking:
         candidates = dict(islice(waiting, count))
         compared = zip(candidates, self.detector.compare(self.test, list(candidates.values())), strict=True)
         matches = [replace(m, train=key, chance=m.chance * self.crowding) for key, m in compared if m]
+        self.found_copy = any(map(_may_be_copy, matches))
         self.unmatched += len(candidates) - len(matches)
         for match in sorted(matches, key=lambda match: -match.strength):
             for known in self.ranked:
@@ -108,6 +115,10 @@ class Ranking:
 def _may_be_leak(match: Match) -> bool:
     """Runners-up can only shorten a lead, so a match that hardly leads chance needs none."""
     return match.relationship in LEAKS and match.strength > KEPT * match.chance
+
+
+def _may_be_copy(match: Match) -> bool:
+    return match.verified or (match.alignment is not None and match.agreement >= CLOSE)
 
 
 def _shared(a: Span, b: Span) -> Span:

@@ -50,7 +50,7 @@ def gather_evidence(
     """By test key. `own` holds each test key, with the train keys that it must not be compared with."""
     stored = [shard.parts for each in train.searchable for shard in each.shards]
     settings = key_of(
-        _code_digest(), *map(_describe, detectors), str((stored, len(own) > ROUND_VIEWS)), "".join(train.keys)
+        code_digest(), *map(_describe, detectors), str((stored, len(own) > ROUND_VIEWS)), "".join(train.keys)
     )
     cache_keys = {key: key_of(settings, key, *sorted(own[key])) for key in sorted(own)}
 
@@ -144,7 +144,7 @@ def _describe(detector: Detector) -> str:
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """Matches are remembered only for the code that found them."""
     folders = (Path(lineage_audit.detectors.__file__).parent, Path(__file__).parent)
     sources = sorted(source for folder in folders for source in folder.rglob("*.py"))

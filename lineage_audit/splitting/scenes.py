@@ -12,13 +12,15 @@ import numpy as np
 
 from lineage_audit.detectors.change import Floats, unit
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.detectors.frame import SAME_SCENE
-from lineage_audit.detectors.registry import DETECTORS
+from lineage_audit.detectors.frame.keys import moments
 from lineage_audit.fingerprints.catalogue import Catalogue
 from lineage_audit.fingerprints.library import Library
 from lineage_audit.runtime.session import Session
 from lineage_audit.scanning.search.lists import Lists
 
+HASH_SIDE = 10
+# Frames whose hashes agree this well, from -1 to 1, may show one scene.
+SAME_SCENE = 0.55
 # Hashes that agree this well are of one scene for certain. Below it, plain pictures agree by chance.
 CERTAIN = 0.9
 # Looks that agree this well are often one setting, seen through a crowd or by a camera that has moved.
@@ -37,7 +39,7 @@ Pairs = list[tuple[float, str, str]]
 
 class Scenes(NamedTuple):
     same: Pairs
-    """By the frame hashes from which a scan says `same-scene`."""
+    """By the hashes of their frames."""
     alike: Pairs
 
 
@@ -52,11 +54,20 @@ def _find(files: Sequence[Path], views: list[tuple[str, str]]) -> Scenes:
     with Library.open(files) as library:
         for clip, key in views:
             # Blank views have no hashes, and no scene.
-            for found in DETECTORS["frame"].keys(library[key]).values():
-                chosen = np.linspace(0, len(found.vectors) - 1, HASHES_A_VIEW).astype(int)
-                hashes += [(clip, bits) for bits in np.unique(found.vectors[chosen, 0], axis=0)]
+            if len(samples := moments(library[key], asking=False)):
+                chosen = samples[np.linspace(0, len(samples) - 1, HASHES_A_VIEW).astype(int)]
+                hashes += [(clip, bits) for bits in np.unique(_hashes(library[key].grey[chosen]), axis=0)]
                 looks.append((clip, _look(library[key])))
     return Scenes(_close_pairs(hashes, SAME_SCENE), _close_pairs(looks, ALIKE))
+
+
+def _hashes(maps: np.ndarray) -> Floats:
+    """As unit vectors: the inner product of two falls with their Hamming distance."""
+    import imagehash
+    from PIL import Image
+
+    bits = [imagehash.dhash(Image.fromarray(grey), HASH_SIDE).hash.ravel() for grey in maps]
+    return np.where(bits, np.float32(1 / HASH_SIDE), np.float32(-1 / HASH_SIDE))
 
 
 def _look(view: Fingerprint) -> Floats:

@@ -18,7 +18,10 @@ DIGEST = "2d3819cb959c2c312f5c48e5a61d20ed"
 # By detector, version and kind of key, a number drawn from the keys of that index's fingerprints.
 KEYS = {
     "exact 1 ends": 0.775,
-    "frame 1 hashes": 0.136,
+    "frame 2 pictures": -0.522,
+    "frame 2 departures": -2.871,
+    "frame.parts 1 in_test": 0.349,
+    "frame.parts 1 in_train": 8.1,
     "temporal 1 moments": 1.862,
     "motion.field 1 whole": -0.753,
     "motion.field 1 moments": -0.347,

@@ -1,0 +1,1 @@
+"""The close look: decides from the pixels whether two shots are the same footage."""

@@ -1,0 +1,28 @@
+"""What the close look says of a pair."""
+
+from typing import Literal, NamedTuple
+
+from lineage_audit.detectors.alignment import Alignment
+
+Outcome = Literal["copy", "simple", "still", "title", "separate", "altered", "unclear"]
+SAME: tuple[Outcome, ...] = ("copy", "simple", "still")
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    """One of:
+
+    - `copy`: the same footage, for certain.
+    - `simple`: nothing tells them apart, but so little happens that separate events could coincide.
+    - `still`: nothing tells them apart, and nothing moves.
+    - `title`: all that they share is an opening or a closing.
+    - `separate`: another take in the same scene, or other footage under the same overlay.
+    - `altered`: not the same footage, though it may have been made from it.
+    - `unclear`: the pixels do not say.
+    """
+    alignment: Alignment | None = None
+    agreement: float = 0.0
+
+    @property
+    def is_same(self) -> bool:
+        return self.outcome in SAME

@@ -1,0 +1,41 @@
+"""Tells when all that two shots share is something laid over both, such as a news ticker."""
+
+import numpy as np
+
+from lineage_audit.detectors.change import Floats, block_means
+from lineage_audit.detectors.close.placement import sharpened
+
+BLOCK = 4
+# Grey levels of change that are more than noise.
+MOVING = 2
+# The correlation of a block's change at which it holds the same pixels in both, whatever shows between them.
+SHARED = 0.6
+# An overlay lies within this share of the picture's side from one of its borders. What a clip is of does not.
+MARGIN = 0.3
+# A rerender moves where and when its source does. Elsewhere than under the overlay, these do not.
+UNRELATED_MOTION = 0.15
+
+
+def share_only_an_overlay(ours: Floats, theirs: Floats) -> bool:
+    """Of (n, rows, columns) frames that are paired by their times."""
+    a, b = (np.diff(sharpened(frames, 2), axis=0) for frames in (ours, theirs))
+    if len(a) < 3:
+        return False
+    aa, bb, ab = (block_means(product, BLOCK) for product in (a * a, b * b, a * b))
+    energy = (aa + bb).mean(axis=0) / 2
+    shared = (energy > MOVING**2) & (ab.mean(axis=0) > SHARED * energy)
+    for turn in range(4):
+        along = np.rot90(shared, turn)
+        depth = round(MARGIN * len(along))
+        if along[:depth].sum() >= max(2, 10 * along[depth:].sum()):
+            rest = [np.sqrt(np.rot90(each, turn, (1, 2))[:, depth:]) for each in (aa, bb)]
+            # What is left of each is where it moves more than usual, at a moment and in a place.
+            u, v = (
+                each - each.mean(axis=0) - each.mean(axis=(1, 2), keepdims=True) + each.mean()
+                for each in rest
+            )
+            moves = max(float(each.max()) for each in rest) > 2 * MOVING
+            return bool(
+                moves and np.vdot(u, v) < UNRELATED_MOTION * np.sqrt(np.vdot(u, u) * np.vdot(v, v)) + 1e-6
+            )
+    return False

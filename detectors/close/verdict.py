@@ -1,0 +1,158 @@
+"""Says what two shots are to each other. Its constants were chosen on half of the families of real clips."""
+
+import math
+
+import numpy as np
+
+from lineage_audit.detectors.alignment import Alignment
+from lineage_audit.detectors.change import fisher
+from lineage_audit.detectors.close.agreement import Agreement, measure
+from lineage_audit.detectors.close.ends import have_parted, is_title
+from lineage_audit.detectors.close.fitting import evenly, refined
+from lineage_audit.detectors.close.outcome import SAME, Outcome, Verdict
+from lineage_audit.detectors.close.overlays import share_only_an_overlay
+from lineage_audit.detectors.close.placement import Grid, Placement
+from lineage_audit.detectors.close.placing import place
+from lineage_audit.detectors.close.shots import Pairs, Shot, Table
+
+# A placement that moves by less than this share of a side pairs the same frames.
+SETTLED = 0.002
+# A stretch that was picked for being this much closer than the rest must also agree this well.
+MUCH_CLOSER, PICKED = 4, 0.9
+JUDGED_CELLS, JUDGED_FRAMES = 4096, 40
+STILL_CELLS, STILL_FRAMES = 80_000, 8
+# The least `certainty` of a copy. Other takes of one speaker reach 1.05, and copies at 128×128 fall to 1.4.
+CERTAIN = 1.4
+# Separate takes agree in kind all along, so more distinct steps than this make a correlation no surer.
+MOST_STEPS = 6
+COMPRESSION_GRAIN = 0.7
+# Copies stay under the first misfit even at CRF 40, and the closest separate takes are over the second.
+COPY_MISFIT, SEPARATE_MISFIT = 0.012, 0.03
+SAME_LOOK = 0.85
+# Rendered look-alikes come close in every way, so there a copy must be nearly perfect.
+FLAT_GROUND = 0.6
+PERFECT = 0.985
+# An event of fewer objects has so few free numbers that another can equal it to within a pixel.
+FEWEST_OBJECTS = 3
+# Grey levels of motion that compression may erase.
+FAINT_MOTION = 6
+# And that it cannot bend so far that a copy would seem another take.
+CLEAR_MOTION = 15
+# An encoder's own pulse is alike in any two clips of one still scene, and one step may be a light going on.
+ENCODER_PULSE = 1
+FEWEST_STEPS = 1.2
+# Re-encoded text strays up to 13 times, and a ball four pixels wide by 50 or more.
+STRAY = 25
+
+
+def look(test: Shot, train: Shot, hint: Alignment, objects: int = 0) -> Verdict:
+    """`hint` aligns the two roughly, without their bars. `objects` is how many were tracked in both."""
+    ours, theirs = test.within(hint.test_span), train.within(hint.train_span)
+    placement = place(ours, theirs, hint)
+    verdict = _look_under(placement, test, train, objects) if placement else Verdict("unclear")
+    if verdict.outcome == "unclear":
+        count = min(len(ours), len(theirs), JUDGED_FRAMES)
+        grid = Grid(Placement(), ours, theirs, JUDGED_CELLS)
+        paired = (
+            grid.of_test(ours[evenly(len(ours), count)]),
+            grid.of_train(theirs[evenly(len(theirs), count)]),
+        )
+        if share_only_an_overlay(*paired):
+            return Verdict("separate")
+    return verdict
+
+
+def _look_under(placement: Placement, test: Shot, train: Shot, objects: int) -> Verdict:
+    table = Table(test, train, placement)
+    pairs = table.pairs()
+    if len(pairs.asking):
+        closest = pairs.part(np.sort(np.argsort(pairs.costs)[: len(pairs.costs) // 2 + 1]))
+        ours, theirs = closest.frames[:, evenly(len(closest.costs), 6)]
+        better = refined(placement, test.frames[ours], train.frames[theirs], JUDGED_CELLS // 2, steps=2)
+        if np.abs(np.subtract(better[1:], placement[1:])).max() > SETTLED:
+            table = Table(test, train, better)
+            pairs = table.pairs()
+        table.placement = better
+    verdict = _judge(table, pairs, objects)
+    if verdict.is_same or verdict.outcome == "title":
+        return verdict
+    # A copy among other footage of the same scene is much closer to its partners than the rest is.
+    nearest = np.sort(table.costs.min(axis=1))
+    limit = float(nearest[len(nearest) // 8]) + math.log(MUCH_CLOSER)
+    if np.mean(nearest > limit) > 0.1:
+        part = _judge(table, table.pairs(math.exp(limit)), objects)
+        if part.outcome == "title" or (part.outcome == "copy" and part.agreement >= PICKED):
+            return part
+    return verdict
+
+
+def _judge(table: Table, pairs: Pairs, objects: int) -> Verdict:
+    runs = [run for run in pairs.runs() if len(run.asking) >= min(3, len(table.costs))]
+    content = [run for run in runs if not is_title(table, run)]
+    if not runs:
+        return Verdict("unclear")
+    pairs = pairs.part(np.isin(pairs.asking, np.concatenate([run.asking for run in content or runs])))
+    agreement = _measure(table, table.distinct(pairs), JUDGED_CELLS, JUDGED_FRAMES)
+    if not content:
+        return Verdict("title" if agreement.look >= SAME_LOOK else "unclear", table.alignment(pairs))
+    outcome = _outcome(table, pairs, agreement, objects)
+    if outcome in SAME and any(have_parted(table, run) for run in content):
+        outcome = "unclear"
+    return Verdict(
+        outcome, table.alignment(pairs), agreement.look if outcome == "still" else agreement.change
+    )
+
+
+def _outcome(table: Table, pairs: Pairs, agreement: Agreement, objects: int) -> Outcome:
+    if agreement.look < SAME_LOOK:
+        return "unclear"
+    rendered = objects > 0 or agreement.flat > FLAT_GROUND
+    faint = agreement.motion <= FAINT_MOTION
+    # A ball of a few pixels shows only in full detail, and only if no frame is passed over.
+    fine = _measure(table, pairs, STILL_CELLS, STILL_FRAMES) if faint else agreement
+    if faint and fine.stray > STRAY:
+        return "separate"
+    clean = agreement.grain <= COMPRESSION_GRAIN
+    if agreement.misfit <= COPY_MISFIT and certainty(agreement, pairs) >= CERTAIN:
+        if agreement.motion < ENCODER_PULSE or agreement.steps < FEWEST_STEPS:
+            return "still" if clean and not fine.unlike else "unclear"
+        if not rendered:
+            return "copy"
+        return (
+            "simple"
+            if clean and agreement.change >= PERFECT and not 0 < objects < FEWEST_OBJECTS
+            else "unclear"
+        )
+    if faint and clean and not fine.unlike:
+        return "still"
+    if agreement.misfit < SEPARATE_MISFIT or agreement.motion < CLEAR_MOTION or rendered:
+        return "unclear"
+    if pairs.jumps <= len(pairs.asking) // 50:
+        # Frame for frame, as a repainting is. Another take drifts.
+        return "altered" if agreement.change < PICKED else "unclear"
+    return "altered" if _start_alike(table) else "separate"
+
+
+def _start_alike(table: Table) -> bool:
+    """Whether the views open on one picture, as when a model replays a clip from its first frame."""
+    if any(shot.times[0] > shot.whole[0] for shot in table.shots):
+        return False
+    return bool(table.costs[0, :3].min() <= np.quantile(table.costs.min(axis=1), 0.2))
+
+
+def certainty(agreement: Agreement, pairs: Pairs) -> float:
+    """Fisher's z of the change, less for each jump that it took, and for a residual unlike compression's."""
+    straight = 1 - pairs.jumps / len(pairs.asking)
+    noisy = np.clip((COMPRESSION_GRAIN / (agreement.grain + 0.01)) ** 2, 0.6, 1.15)
+    return float(fisher(agreement.change) * math.sqrt(min(agreement.steps, MOST_STEPS)) * straight * noisy)
+
+
+def _measure(table: Table, pairs: Pairs, cells: int, most: int) -> Agreement:
+    test, train = table.shots
+    ours, theirs = pairs.frames[:, evenly(len(pairs.asking), most)]
+    grid = Grid(table.placement, test.frames, train.frames, cells)
+    # A step spans about four frames of the denser shot, which lifts slow motion above the noise.
+    lag = round(4 * len(ours) / (max(np.ptp(ours), np.ptp(theirs)) + 1))
+    lag = max(1, len(ours) // 20, min(lag, len(ours) // 4))
+    ours, theirs = (np.resize(side, max(2, len(side))) for side in (ours, theirs))
+    return measure(grid.of_test(test.frames[ours]), grid.of_train(train.frames[theirs]), lag)

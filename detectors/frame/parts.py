@@ -1,0 +1,129 @@
+"""Matches the frames of one view with a part of another's: a crop to another shape, an inset or a tile."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lineage_audit.detectors.close.fitting import evenly, settled
+from lineage_audit.detectors.close.placement import WHOLE, WHOLE_PICTURE, Grid, Placement
+from lineage_audit.detectors.fingerprint import Fingerprint, remembered
+from lineage_audit.detectors.frame import keys
+from lineage_audit.detectors.frame.partners import Film, compare
+from lineage_audit.detectors.frame.whole import film_of, near
+from lineage_audit.detectors.interface import Candidate, Detector, Keys, Lookup, Match
+from lineage_audit.detectors.signals.maps import MAPS
+from lineage_audit.detectors.signals.panels import PANELS
+
+# Crops of a wide picture to 9:16 and to a square, with how many places each is tried in.
+SHAPES = ((9 / 16, 9), (1.0, 3))
+# The centre crops that image models are usually fed.
+CENTRES = (0.875, 0.75)
+MOST_PANELS = 6
+# The similarity of keys below which a candidate is not worth placing, and the grids to place it on.
+WORTH_PLACING = 0.6
+LEVELS = (100, 196)
+
+
+class Part(NamedTuple):
+    film: Film
+    region: keys.Region
+    """Of the film's maps."""
+    box: NDArray
+    """(axis, end) where those maps lie in the view's picture."""
+
+
+class FrameParts(Detector):
+    """The variant of a key is the number of its part, in whichever view has the parts."""
+
+    name = "frame.parts"
+    caption = "the same frames, in a part of the picture"
+    signals = (MAPS, PANELS)
+    _variants = sum(places for _, places in SHAPES) + len(CENTRES) + MOST_PANELS
+    lookups = {  # noqa: RUF012
+        "in_train": Lookup(8, least=WORTH_PLACING, variants=_variants),
+        "in_test": Lookup(4, least=WORTH_PLACING),
+    }
+    share = 0.02
+    priority = 1
+    shortlist = 4
+    same_event = 0.97
+
+    def keys(self, train: Fingerprint) -> dict[str, Keys]:
+        return dict(zip(("in_test", "in_train"), _keys(train, asking=False), strict=False))
+
+    def queries(self, test: Fingerprint) -> dict[str, Keys]:
+        return dict(zip(("in_train", "in_test"), _keys(test, asking=True), strict=False))
+
+    def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
+        return [_compare(test, candidate) for candidate in candidates]
+
+
+@remembered
+def _parts(view: Fingerprint) -> list[Part]:
+    """The whole, and then each part."""
+    _, height, width = view.shape
+    regions = [keys.ALL, *((((1 - share) / 2, (1 + share) / 2),) * 2 for share in CENTRES)]
+    for aspect, places in SHAPES:
+        if (share := round(aspect * height / width, 2)) < 0.9:
+            share = max(share, 0.2)
+            regions += [(WHOLE, (left, left + share)) for left in np.linspace(0, 1 - share, places).tolist()]
+    parts = [Part(film_of(view), region, WHOLE_PICTURE) for region in regions]
+    if held := view.arrays.get(PANELS.name):
+        panels, counts = np.unique(held["panel"], return_counts=True)
+        for panel in panels[np.argsort(-counts, kind="stable")[:MOST_PANELS]]:
+            own = held["panel"] == panel
+            film = Film(held["grey"][own], view.times[held["sample"][own]], view.period)
+            parts.append(Part(film, keys.ALL, held["boxes"][panel]))
+    return parts
+
+
+def _keys(view: Fingerprint, asking: bool) -> list[Keys]:
+    """Of the whole, and of its parts. On a plain ground, some part of any event would fit."""
+    samples = keys.moments(view, asking)
+    if not len(samples) or view.is_bare:
+        return []
+    parts, times = _parts(view), view.times[samples]
+    regions = tuple(part.region for part in parts if part.box is WHOLE_PICTURE)
+    vectors = [keys.departures(view.grey[samples], view.grey.mean(axis=0), regions)]
+    for film, *_ in parts[len(regions) :]:
+        nearest = np.abs(film.times - times[:, None]).argmin(axis=1)
+        vectors.append(keys.departures(film.maps[nearest], film.maps.mean(axis=0)))
+    whole, rest = np.split(np.hstack(vectors), [1], axis=1)
+    return [Keys(whole, times), Keys(rest, times)]
+
+
+def _compare(test: Fingerprint, candidate: Candidate) -> Match | None:
+    train = near(candidate)
+    ours, theirs = _parts(test), _parts(train)
+    # The candidate does not say which of the two views had the part, if its variant is the first.
+    pairs = [
+        (ours[0], part) for part in theirs[1:][candidate.train_variant :][:1] if not candidate.test_variant
+    ]
+    pairs += [
+        (part, theirs[0]) for part in ours[1:][candidate.test_variant :][:1] if not candidate.train_variant
+    ]
+    likeness, a, b = max(
+        ((_likeness(a, b), a, b) for a, b in [(ours[0], theirs[0]), *pairs]), key=lambda each: each[0]
+    )
+    if likeness < WORTH_PLACING or (a is ours[0] and b is theirs[0]):
+        return None
+    _, placement = settled(
+        Placement.joining(np.array(a.region), np.array(b.region)), a.film.maps, b.film.maps, LEVELS
+    )
+    grid = Grid(placement, a.film.maps, b.film.maps, LEVELS[-1])
+    boxes = [
+        part.box[:, :1] + box * np.diff(part.box) for part, box in zip((a, b), placement.boxes(), strict=True)
+    ]
+    films = a.film._replace(maps=grid.of_test(a.film.maps)), b.film._replace(maps=grid.of_train(b.film.maps))
+    return compare(*films, Placement.joining(*boxes))
+
+
+def _likeness(*parts: Part) -> float:
+    """Of the keys of two parts: for each of some frames of the one, its best in the other."""
+    ours, theirs = (
+        keys.departures(film.maps[evenly(len(film.maps), most)], film.maps.mean(axis=0), (region,))[:, 0]
+        for (film, region, _), most in zip(parts, (8, 48), strict=True)
+    )
+    return float(np.quantile((ours @ theirs.T).max(axis=1), 0.75))

@@ -1,0 +1,56 @@
+"""Chooses the pairs that get a close look, and the order in which they do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from lineage_audit.detectors.close.outcome import Verdict
+from lineage_audit.detectors.interface import LEAKS, Match
+from lineage_audit.scanning.evidence import CLOSE, Evidence
+
+# The lead from which a match may get flagged, and from which a detector's doubt is worth following up.
+# About one independent clip in fifteen has such a match.
+MAY_BE_FLAGGED = 0.7
+AHEAD = 0.55
+# A window is given up after this many looks in a row that came to nothing. Each copy found allows one more.
+PATIENCE = 2
+MOST_PATIENCE = 6
+
+
+@dataclass
+class Doubts:
+    """Of one window of a test view."""
+
+    waiting: list[Match]
+    """One for each train view, likeliest first."""
+    flaggable: set[str]
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    """By train key."""
+    misses: int = 0
+
+    @staticmethod
+    def of(evidence: Sequence[Evidence]) -> "Doubts":
+        matches, flaggable = [], set()
+        for item in evidence:
+            for match in item.matches:
+                if match.verified or (match.relationship in LEAKS and item.lead(match) >= MAY_BE_FLAGGED):
+                    flaggable.add(match.train)
+                    matches.append(match)
+                elif match.alignment and (match.agreement >= CLOSE or item.lead(match) >= AHEAD):
+                    matches.append(match)
+        chosen: dict[str, Match] = {}
+        for match in sorted(matches, key=lambda match: (not match.alignment, -match.agreement, match.train)):
+            chosen.setdefault(match.train, match)
+        return Doubts(list(chosen.values()), flaggable)
+
+    def take(self) -> list[Match]:
+        """The next to look at: more at once, the more copies there have been."""
+        copies = sum(verdict.is_same for verdict in self.verdicts.values())
+        if self.misses >= min(PATIENCE + copies, MOST_PATIENCE):
+            return []
+        taken, self.waiting = self.waiting[: 1 + copies], self.waiting[1 + copies :]
+        return taken
+
+    def settle(self, train: str, verdict: Verdict) -> None:
+        self.verdicts[train] = verdict
+        averted = train in self.flaggable and verdict.outcome in ("title", "separate")
+        self.misses = 0 if verdict.is_same else self.misses + (not averted)
