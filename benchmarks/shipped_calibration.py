@@ -1,14 +1,16 @@
 """Rebuilds the calibration that ships with the tool.
 
-python -m benchmarks.shipped_calibration REAL_SPLIT WORK
+python -m benchmarks.shipped_calibration REAL_SPLIT WORK [--also FOLDER]...
 
 Each domain is a set of separate events, all searched against each other. Only the development half of the
 real scenes is used.
 """
 
+import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import click
 import numpy as np
@@ -16,10 +18,9 @@ import numpy as np
 from benchmarks import edits
 from benchmarks.footage import RATE, footage
 from benchmarks.scenes import development_files
-from lineage_audit import calibration
-from lineage_audit.calibration.model import Calibration
-from lineage_audit.calibration.ruling import observe
-from lineage_audit.calibration.tail import lead_for
+from lineage_audit.calibration.leads import best_leads
+from lineage_audit.calibration.model import SHIPPED, Calibration
+from lineage_audit.calibration.tail import Tail
 from lineage_audit.datasets import Dataset, open_dataset
 from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.fingerprints.catalogue import fingerprint
@@ -31,14 +32,12 @@ from lineage_audit.tables import read_table
 # No figure in the docs is measured on this seed's families.
 SEED = 7001
 CLIPS = 300
-# The tail is fitted to this share of a domain's clips, those with the longest leads.
-TAIL = 0.05
-# No fit may go below these. Most detectors here fire by chance too seldom for a few hundred clips to show
-# their tail, and that of tracks lengthens with train: this is its scale among 1,000 collisions.
-LEAST = {"frame": 0.15, "temporal": 0.09, "motion.rhythm": 0.13, "motion.tracks": 0.05}
-# Other footage may be harder than this, so each fit is widened.
-MARGIN = 1.2
-OF_SIMULATIONS = ("motion.tracks", "states")
+# A domain shows a detector's tail if this many of its clips have a lead at all.
+FEWEST = 5
+# A lead that even the widest domain gives less often than this shows a family.
+FAMILY_P = 0.003
+# Each fit starts from a tail so vague, and is repeated from its own result so often, that the data decides.
+START, ROUNDS = Tail(1.0, 0.4, 6.0), 3
 
 
 def real(split: Path) -> Dataset:
@@ -63,52 +62,59 @@ def simulated(folder: Path, world: str) -> Dataset:
         settings = Settings(world, SEED, train=CLIPS, exact=0, rerenders=0, nearby=0, independent=0)
         write_split(folder, settings, development=False)
     dataset, states = open_dataset(folder / "train"), read_states(folder)
-    tables = {clip.id: states[f"train/{clip.id}"].event.positions for clip in dataset.clips}
-    clips = [
-        replace(c, states=partial(np.reshape, tables[c.id], (len(tables[c.id]), -1))) for c in dataset.clips
-    ]
+    clips = []
+    for clip in dataset.clips:
+        positions = states[f"train/{clip.id}"].event.positions
+        rows = positions.reshape(len(positions), -1)
+        # The worlds take no actions, so their velocities stand in for them.
+        clips.append(replace(clip, states=partial(np.array, rows), actions=partial(np.diff, rows, axis=0)))
     return replace(dataset, clips=clips)
 
 
-def fitted_scales(dataset: Dataset) -> dict[str, float]:
+def fitted_tails(dataset: Dataset) -> dict[str, Tail]:
     def job(session):
         catalogue = fingerprint(dataset, "all", session)
-        return compare([catalogue], catalogue, list(DETECTORS.values()), session).clips.values()
+        return compare([catalogue], catalogue, list(DETECTORS.values()), session).probes
 
     # Real train sets hold a few copies of their own, which are no sample of chance.
-    clips = [
-        observe(seen)
-        for seen in run_job(job, progress=True)
-        if not any(match.verified for item in seen for match in item.matches)
+    probes = [
+        leads for leads in map(best_leads, run_job(job, progress=True)) if math.inf not in leads.values()
     ]
-    scales = {}
-    for name in DETECTORS:
-        leads = sorted((clip[name].lead for clip in clips if name in clip), reverse=True)
-        if name != "exact" and (count := int(TAIL * len(leads))) >= 3:
-            expected = [lead_for((rank + 0.5) / len(leads)) for rank in range(count)]
-            scales[name] = round(float(np.median(np.divide(leads[:count], expected))), 3)
-    return scales
+    tails = {}
+    for name in (name for name, detector in DETECTORS.items() if not detector.identical):
+        leads = np.array([probe[name] for probe in probes if name in probe])
+        if np.count_nonzero(leads) >= FEWEST:
+            tail = replace(START, limit=leads.max() + START.scale)
+            for _ in range(ROUNDS):
+                tail = tail.fitted(leads)
+            tails[name] = tail
+    return tails
+
+
+def prior(usual: list[Tail], every: list[Tail]) -> Tail:
+    """As wide as the widest usual domain, since a small train set cannot correct it."""
+    level, scale = max(tail.level for tail in usual or every), median(tail.scale for tail in every)
+    return Tail(level, round(scale, 4), round(max(tail.lead_at(FAMILY_P) for tail in every), 4))
 
 
 @click.command()
 @click.argument("split", type=Path)
 @click.argument("work", type=Path)
-def main(split: Path, work: Path) -> None:
+@click.option("--also", multiple=True, type=Path, help="More real clips of separate events.")
+def main(split: Path, work: Path, also: list[Path]) -> None:
     filmed = {"real": real(split), "generated": generated(work / "generated")}
+    filmed |= {str(folder): open_dataset(folder) for folder in also}
     worlds = {world: simulated(work / world, world) for world in ("collision", "billiards", "balls")}
-    fits = {domain: fitted_scales(dataset) for domain, dataset in (filmed | worlds).items()}
-    for domain, fit in fits.items():
-        print(domain, fit)
-    # Pictures of a few discs are alike far more often than footage is. A scan sees that, and adapts.
-    scales = {}
-    for name in DETECTORS.keys() - {"exact"}:
-        widest = max(fits[domain].get(name, 0) for domain in (worlds if name in OF_SIMULATIONS else filmed))
-        scales[name] = max(LEAST.get(name, 0), round(MARGIN * widest, 3))
-    scales = dict(sorted((scales | {"states.actions": scales["states"]}).items()))
-    counts = len(filmed["real"].clips), CLIPS * (len(fits) - 1)
-    basis = "{:,} real and {:,} generated clips of separate events".format(*counts)
-    Calibration(scales, basis).save(Path(calibration.__file__).with_name("shipped.json"))
-    print("shipped", scales)
+    fits = {domain: fitted_tails(dataset) for domain, dataset in (filmed | worlds).items()}
+    tails = {}
+    for name in sorted(set().union(*fits.values())):
+        by_domain = {domain: fit[name] for domain, fit in fits.items() if name in fit}
+        print(name, {domain: (tail.level, tail.scale) for domain, tail in by_domain.items()})
+        # Pictures of a few discs are alike far more often than footage is. A scan sees that, and adapts.
+        tails[name] = prior([by_domain[d] for d in filmed if d in by_domain], list(by_domain.values()))
+    made = CLIPS * (1 + len(worlds))
+    counts = sum(len(each.clips) for each in (filmed | worlds).values()) - made, made
+    Calibration("{:,} real and {:,} generated clips of separate events".format(*counts), tails).save(SHIPPED)
 
 
 if __name__ == "__main__":

@@ -160,7 +160,7 @@ class Detector(Protocol):
     version: int = 1
     """Raise it when the keys change. Those that an index stores are then passed over, and derived anew."""
     scale: float = 0.2
-    """How far chance makes its matches stand out, where the calibration does not say."""
+    """For a detector that no calibration knows: by how much the leads of chance matches vary."""
     share: float = 0.1
     """Its share of the false-removal rate, relative to the other detectors'."""
     priority: int = 0
@@ -172,7 +172,7 @@ class Detector(Protocol):
     shortlist: int = 8
     """How many candidates are always compared. More are if one of these may be a leak."""
     same_event: float = 0.9
-    """The agreement above which two train views are versions of one event, and not each other's rivals."""
+    """The agreement that separate events hardly reach. Matches above it may be versions of one event."""
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         """Of one window, by lookup. Empty where the detector has nothing to say of it."""

@@ -170,7 +170,7 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
         relationship,
         strength=strength(agreement, active) * path.discount / predictability,
         chance=max(CHANCE, strength(float(np.interp(look, LOOKS, CHANCE_AT_LOOK)), active) / predictability),
-        agreement=agreement,
+        agreement=max(parts) if relationship == "nearby" else agreement,
         test_span=_span(test, path.ours),
         train_span=_span(train, path.theirs),
     )

@@ -30,7 +30,7 @@ class TrackedMotion(Detector):
     share = 2.0
     lookups = dict.fromkeys(KINDS, Lookup(32, exhaustive=True))
     shortlist = 24
-    same_event = 0.85
+    same_event = 0.7
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         return _keys(train, query=False)

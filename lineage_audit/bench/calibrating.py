@@ -10,7 +10,7 @@ from lineage_audit.bench.splits import Searched, Split, search
 from lineage_audit.bench.truth import listed
 from lineage_audit.calibration.development import Development
 from lineage_audit.calibration.model import Calibration
-from lineage_audit.calibration.ruling import best_chances, rule
+from lineage_audit.calibration.ruling import rule
 from lineage_audit.datasets import DEFAULT_OPTIONS, ReadOptions
 from lineage_audit.detectors.interface import Detector
 from lineage_audit.detectors.registry import GROUPS
@@ -54,22 +54,20 @@ def calibrate(
         with file.writing() as scratch:
             calibration.save(scratch)
             seal(scratch)
-    rests_on = rule(
-        [searched.only(searched.null_clips()).comparison], calibration, false_removal_rate
-    ).rests_on
+    rests_on = rule(searched.only(searched.null_clips()).comparison, calibration, false_removal_rate).rests_on
     return Calibrated(calibration, rests_on, searched.notes + suspects(searched))
 
 
 def fit(development: Searched, detectors: Sequence[Detector]) -> Calibration:
     independent = development.only(development.null_clips()).comparison
-    # The scales only weigh one detector against another. The rate comes from the null.
-    scales = rule([independent], Calibration.shipped(), 1).scales
-    null = [best_chances(clip, independent, scales) for clip in independent.clips]
+    # The tails come from train alone, and only weigh one detector against another. The labels set the rate.
+    ruling = rule(independent, Calibration.shipped(), 1)
+    null = list(map(ruling.best, independent.clips))
     families = {label.family for label in development.truth.values() if label.family}
     contents = {content for clip in development.truth for content in development.contents[clip]}
     return Calibration(
-        scales,
         f"the {len(null):,} independent clips of {development.split.folder}",
+        dict(ruling.tails),
         Development(
             independent.train_clips, [d.name for d in detectors], null, sorted(families), sorted(contents)
         ),

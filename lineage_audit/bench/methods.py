@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from lineage_audit.bench.splits import Searched
 from lineage_audit.calibration.development import surprise
+from lineage_audit.calibration.guarantee import Null
 from lineage_audit.calibration.model import Calibration
-from lineage_audit.calibration.null import Null
 from lineage_audit.calibration.ruling import rule
 from lineage_audit.detectors.interface import LEAKS, Detector, Span
-from lineage_audit.report.links import links_by_chance
+from lineage_audit.report.links import links_of
 
 # Only this many of a test clip's best claims count, so that methods which list more gain nothing by it.
 CLAIMS_KEPT = 10
@@ -65,15 +65,15 @@ def of_detectors(
     answers = Answers()
     for calibration, part in folds:
         comparison = part.seen_by(detectors)
-        ruling = rule([comparison], calibration, rate)
+        ruling = rule(comparison, calibration, rate)
         answers.rests_on.append(ruling.rests_on)
         for clip in comparison.clips:
-            links = [k for k in links_by_chance(clip, comparison, ruling.scales) if k.relationship in LEAKS]
+            links = [k for k in links_of(clip, ruling) if k.relationship in LEAKS]
             answers.claims[clip] = [
                 Claim(clip, link.train, surprise(link.p_value), link.test_span, link.train_span)
                 for link in links[:CLAIMS_KEPT]
             ]
-            if links and ruling.p_value(links[0].p_value) <= rate:
+            if links and ruling.stated(links[0].p_value) <= rate:
                 answers.flagged.add(clip)
     return answers
 

@@ -1,1 +1,1 @@
-"""Turns how far a match stands out into a p-value, and p-values into a verdict."""
+"""Every step from a match's strength to a p-value and a verdict. docs/statistics.md has the formulas."""

@@ -1,45 +1,44 @@
-"""A calibration: for each detector, how far chance alone makes a match stand out."""
+"""A calibration: for each detector, how far chance alone makes a match lead."""
 
 import json
-from dataclasses import asdict, dataclass
-from importlib.resources import files
+from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 
+from lineage_audit import stored
 from lineage_audit.calibration.development import Development
-from lineage_audit.errors import AuditError
+from lineage_audit.calibration.tail import Tail
 from lineage_audit.files import write_text
 
-SCHEMA = 1
+# Schema 1 had `scales` for another law in place of `tails`. Its files open, and scans then use the default.
+SCHEMA = 2
+SHIPPED = Path(__file__).with_name("shipped.json")
+# Leads are logarithms, so no real one comes near this.
+LONGEST_LEAD = 100
 
 
 @dataclass(frozen=True)
 class Calibration:
-    scales: dict[str, float]
-    """By detector: the scale of the law in `tail`."""
     basis: str
     """What it was fitted on, as a phrase for the report."""
+    tails: dict[str, Tail] = field(default_factory=dict)
+    """By detector."""
     development: Development | None = None
-    """With it, the scales are fixed and its clips set the thresholds. Without, they adapt to each scan."""
+    """With it, the tails are fixed and its clips set the thresholds. Without, the tails are priors."""
+
+    def __post_init__(self) -> None:
+        for name, tail in self.tails.items():
+            if not all(0 < size < LONGEST_LEAD for size in (tail.scale, tail.limit, abs(tail.level) + 1)):
+                raise ValueError(f"the tail of {name} is out of range")
 
     @staticmethod
+    @cache
     def shipped() -> "Calibration":
-        return Calibration.load(str(files(__package__) / "shipped.json"))
+        return Calibration.load(SHIPPED)
 
     @staticmethod
     def load(path: str | Path) -> "Calibration":
-        try:
-            data = json.loads(Path(path).read_bytes())
-            if data["schema"] != SCHEMA:
-                raise AuditError(f"{path}: calibration schema {data['schema']} needs a newer lineage-audit")
-            scales = {str(name): float(scale) for name, scale in data["scales"].items()}
-            if not all(0 < scale < 100 for scale in scales.values()):
-                raise ValueError("a scale is out of range")
-            development = Development.from_json(data["development"]) if "development" in data else None
-            return Calibration(scales, str(data["basis"]), development)
-        except OSError as error:
-            raise AuditError(f"{path}: {error.strerror}") from error
-        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-            raise AuditError(f"{path}: not a calibration file ({type(error).__name__}: {error})") from error
+        return stored.load(Path(path), Calibration, "a calibration file", SCHEMA)
 
     def save(self, path: str | Path) -> None:
         fields = {name: value for name, value in asdict(self).items() if value is not None}

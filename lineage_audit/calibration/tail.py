@@ -1,29 +1,77 @@
-"""How far the best of many chance matches leads its runners-up.
+"""How far chance makes the best of many candidates lead the rest, and how a sample of leads shows that."""
 
-The highest of many strengths follow a power law, whatever the size of train. Their logarithms then have
-exponential gaps, which shrink in proportion to rank, with one scale that the runners-up themselves reveal.
-"""
+from dataclasses import dataclass, replace
 
-import math
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-RUNNERS_UP = 7
+# A tail is placed by the lead that this share of independent clips exceeds.
+LEVEL_SHARE = 0.01
+# Of Student's t. Real and simulated leads are normal as far as the last hundredth. Beyond it, this gives
+# the few real look-alikes that we have seen about the p-values that their rarity warrants.
+DEGREES = 20
+# The prior's standard deviations: of the level, in scales, and of the logarithm of a factor on both. The
+# domains of `benchmarks.shipped_calibration` differ by about this much.
+LEVEL_DOUBT, SCALE_DOUBT = 1.0, 0.3
+# For each family in train that is plain to see, at most this many are taken to pass for chance. With none,
+# a simulated split scanned against itself lost 40% of its leaks; with one, 7% of the rest were flagged.
+HIDDEN_FAMILIES = 0.3
+# The grids over which leads are counted, and over which the posterior is summed.
+BINS, LEVELS, SCALES, SHARES = 24, np.linspace(-4, 4, 81), np.linspace(-3, 3, 19), np.linspace(0, 1, 6)
 
-# The lead is a sum of exponentials with these relative scales.
-_SCALES = [(RUNNERS_UP + 1 - rank) / (RUNNERS_UP * rank) for rank in range(1, RUNNERS_UP + 1)]
-_WEIGHTS = [math.prod(a / (a - b) for b in _SCALES if b != a) for a in _SCALES]
+
+@dataclass(frozen=True)
+class Tail:
+    """The distribution of one detector's lead among independent clips."""
+
+    level: float
+    """The lead that 1% of them exceed."""
+    scale: float
+    limit: float
+    """A train clip that leads by more, against the rest of train, is taken to have found its own family."""
+
+    @staticmethod
+    def guessed(scale: float) -> "Tail":
+        """For a detector that no calibration knows. The proportions are those of `motion.field`."""
+        return Tail(4 * scale, scale, 6 * scale)
+
+    def p_value(self, lead: float) -> float:
+        return float(_exceeding(lead, self.level, self.scale)) if lead > 0 else 1.0
+
+    def fitted(self, leads: NDArray, families: int = 0, plain: int = 0) -> "Tail":
+        """The posterior mean, with this tail as the prior. The fewer the leads, the closer it stays to it.
+
+        `leads` are at most `limit`. So many `families` were set aside, of which this detector saw `plain`.
+        """
+        if not len(leads):
+            return self
+        # Leads in the lower half say nothing of the tail's shape, so only their number counts.
+        edges = np.linspace(np.clip(np.median(leads), 0, 0.9 * self.limit), self.limit, BINS + 1)
+        counts = np.bincount(edges[:-1].searchsorted(leads), minlength=BINS + 1)
+        widths = np.exp(SCALE_DOUBT * SCALES)
+        levels, scales = (
+            (self.level + LEVEL_DOUBT * self.scale * LEVELS[:, None]) * widths,
+            self.scale * widths,
+        )
+        below = 1 - _exceeding(edges, levels[..., None], scales[:, None])
+        by_chance = np.diff(below, prepend=0) / below[..., -1:]
+        hidden = SHARES[:, None, None, None] * HIDDEN_FAMILIES * plain / (len(leads) + plain)
+        bins = (1 - hidden) * by_chance + hidden * np.diff(edges, prepend=0) / self.limit
+        # Where most of train is in families, the rest may well be their weakest members.
+        trust = (len(leads) / (len(leads) + families)) ** 3
+        posterior = trust * np.log(bins + 1e-300) @ counts - (LEVELS[:, None] ** 2 + SCALES**2) / 2
+        weights = np.exp(posterior - posterior.max()).sum(axis=0)
+        level, scale = (float((weights * grid).sum() / weights.sum()) for grid in (levels, scales))
+        return replace(self, level=round(level, 4), scale=round(scale, 4))
+
+    def lead_at(self, p_value: float) -> float:
+        from scipy.special import stdtrit
+
+        return self.level + self.scale * float(stdtrit(DEGREES, LEVEL_SHARE) - stdtrit(DEGREES, p_value))
 
 
-def chance_of_lead(lead: float, scale: float) -> float:
-    """The probability that an independent clip's best match leads by this much or more."""
-    if lead <= 0:
-        return 1.0
-    return min(1.0, sum(w * math.exp(-lead / (scale * s)) for w, s in zip(_WEIGHTS, _SCALES, strict=True)))
+def _exceeding(lead: ArrayLike, level: ArrayLike, scale: ArrayLike) -> NDArray:
+    # Commands that judge nothing need not wait for scipy.
+    from scipy.special import stdtr, stdtrit
 
-
-def lead_for(chance: float) -> float:
-    """The lead, in units of the scale, that has this chance."""
-    low, high = 0.0, 100.0
-    while high - low > 1e-6:
-        middle = (low + high) / 2
-        low, high = (middle, high) if chance_of_lead(middle, 1) > chance else (low, middle)
-    return high
+    return stdtr(DEGREES, np.subtract(level, lead) / scale + stdtrit(DEGREES, LEVEL_SHARE))

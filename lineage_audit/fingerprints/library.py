@@ -6,13 +6,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.detectors.interface import Signal
+from lineage_audit.detectors.interface import WINDOW_SECONDS, Signal
 from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.fingerprints.index_store import blaming, checked, open_index
 from lineage_audit.fingerprints.packing import unpack, versions
 from lineage_audit.runtime.store import MissingValueError, Store
 
 BYTES_KEPT = 400 << 20
+# After a key, this names the middle window of the view, which can stand for a view of any length.
+MIDDLE = " middle"
 
 
 class _Recent:
@@ -67,6 +69,9 @@ class Library:
         raise MissingValueError(f"fingerprint {key} is missing")
 
     def _unpacked(self, key: str) -> Fingerprint:
+        if key.endswith(MIDDLE):
+            view = self[key.removesuffix(MIDDLE)]
+            return view.around(sum(view.span) / 2, WINDOW_SECONDS / 2 - 2 * view.spacing)
         packed, index = self._find(key)
         if index is None:
             return unpack(packed, self._signals)

@@ -1,6 +1,6 @@
 """Gathers linked clips into families, without letting weak links chain them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, TypeVar
 
@@ -47,11 +47,18 @@ def families(flagged: Iterable[Finding]) -> list[list[Member]]:
             else:
                 weak.append(pair)
 
-    neighbours: dict[Member, set[Member]] = defaultdict(set)
-    for a, b in ((groups.of(a)[0], groups.of(b)[0]) for a, b in weak):
-        if a != b:
-            neighbours[a].add(b)
-            neighbours[b].add(a)
+    # Weak links make a core too, where each clip is linked to most of those that the other is linked to.
+    linked = _neighbours(weak)
+    for a, b in weak:
+        if 2 * len(linked[a] & linked[b]) >= max(len(linked[a]), len(linked[b])):
+            groups.join(a, b)
+    # Two large cores have many tries at a chance link, so it takes many to join them.
+    between = Counter(tuple(sorted((groups.of(a)[0], groups.of(b)[0]))) for a, b in weak)
+    neighbours = _neighbours(
+        (a, b)
+        for (a, b), links in between.items()
+        if a != b and 2 * links >= min(len(groups.of(a)), len(groups.of(b)))
+    )
     taken: set[Member] = set()
     for centre in sorted(neighbours, key=lambda core: (-len(neighbours[core]), core)):
         if centre not in taken:
@@ -59,6 +66,14 @@ def families(flagged: Iterable[Finding]) -> list[list[Member]]:
                 groups.join(centre, core)
             taken |= {centre, *neighbours[centre]}
     return sorted((sorted(group) for group in groups.all() if len(group) > 1), key=lambda g: (-len(g), g))
+
+
+def _neighbours(pairs: Iterable[tuple[Member, Member]]) -> dict[Member, set[Member]]:
+    neighbours: dict[Member, set[Member]] = defaultdict(set)
+    for a, b in pairs:
+        neighbours[a].add(b)
+        neighbours[b].add(a)
+    return neighbours
 
 
 def one_of_each(findings: Sequence[Finding], found: list[list[Member]]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from lineage_audit.calibration.chance import beyond_chance
+from lineage_audit.calibration.verdict import Flag, beyond_chance
 from lineage_audit.errors import AuditError
 from lineage_audit.report.findings import Finding
 from lineage_audit.text import printable
@@ -79,4 +79,12 @@ DEFAULT_GATE = Gate()
 
 def exceeds_chance(flagged: Iterable[Finding], clips: int, rate: float) -> bool:
     """A finding that a reviewer confirmed is no longer a matter of chance."""
-    return beyond_chance([0 if f.decision == "confirmed" else f.p_value for f in flagged], clips, rate)
+    flags = (
+        Flag(
+            (f.split, f.test),
+            0 if f.decision == "confirmed" else f.p_value,
+            [((link.train_split, link.train), link.train_span) for link in f.links if link.is_flagged(rate)],
+        )
+        for f in flagged
+    )
+    return beyond_chance(flags, clips, rate)

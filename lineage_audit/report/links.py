@@ -1,12 +1,12 @@
 """Turns weighed matches into findings, with one link for each train clip that a test clip matches."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from lineage_audit.calibration.model import Calibration
-from lineage_audit.calibration.ruling import Weighed, rule, weigh
+from lineage_audit.calibration.ruling import Ruling, Weighed, rule
 from lineage_audit.detectors.alignment import Alignment
 from lineage_audit.detectors.interface import LEAKS, Match, Span
 from lineage_audit.detectors.registry import group_of
@@ -22,21 +22,24 @@ def judge(
     comparisons: Sequence[Comparison], calibration: Calibration, rate: float
 ) -> tuple[list[Finding], dict[str, Any]]:
     """The findings, and a record of what their rate rests on."""
-    ruling = rule(comparisons, calibration, rate)
     findings = []
     for comparison in comparisons:
+        ruling = rule(comparison, calibration, rate)
         for clip in comparison.clips:
-            links = links_by_chance(clip, comparison, ruling.scales)
-            judged = [replace(link, p_value=ruling.p_value(link.p_value)) for link in links]
+            judged = [replace(link, p_value=ruling.stated(link.p_value)) for link in links_of(clip, ruling)]
             findings.append(Finding.of(clip, comparison.test.split, judged, rate))
-    scales = {name: round(scale, 4) for name, scale in ruling.scales.items()}
-    return findings, {"rests_on": ruling.rests_on, "scales": scales}
+    return findings, {
+        "rests_on": ruling.rests_on,
+        "levels": {name: tail.level for name, tail in ruling.tails.items()},
+        "scales": {name: tail.scale for name, tail in ruling.tails.items()},
+    }
 
 
-def links_by_chance(clip: str, comparison: Comparison, scales: Mapping[str, float]) -> list[Link]:
-    """One link for each train clip and kind of claim, strongest first, with its chance as its p-value."""
+def links_of(clip: str, ruling: Ruling) -> list[Link]:
+    """One link for each train clip and kind of claim, strongest first, with its p-value by the tails."""
+    comparison = ruling.comparison
     groups: dict[tuple[str, str], list[Weighed]] = {}
-    for item in sorted(weigh(clip, comparison, scales), key=_order):
+    for item in sorted(ruling.weigh(clip), key=_order):
         relationship = item.match.relationship
         groups.setdefault((item.match.train, "leak" if relationship in LEAKS else relationship), []).append(
             item
@@ -51,7 +54,7 @@ def links_by_chance(clip: str, comparison: Comparison, scales: Mapping[str, floa
 
 def _order(item: Weighed) -> tuple:
     match = item.match
-    return item.chance, match.relationship != "exact", -match.strength * (not item.chance), -item.lead
+    return item.p_value, match.relationship != "exact", -match.strength * (not item.p_value), -item.lead
 
 
 def _to_each(key: str, items: list[Weighed], comparison: Comparison) -> Iterator[Link]:
@@ -72,11 +75,11 @@ def _to_each(key: str, items: list[Weighed], comparison: Comparison) -> Iterator
         match.relationship,
         group_of(detector),
         detector,
-        best.chance,
+        best.p_value,
         round(match.agreement, 3),
         _union([piece.test_span for piece in pieces] or [match.test_span]),
         _union([piece.train_span for piece in pieces] or [match.train_span]),
-        verified=best.chance == 0,
+        verified=best.p_value == 0,
         camera=told.evidence.camera,
         alignment=_joined(match, pieces),
     )

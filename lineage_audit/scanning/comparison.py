@@ -14,6 +14,7 @@ from lineage_audit.runtime.session import Session
 from lineage_audit.scanning.close_look import look_closely
 from lineage_audit.scanning.evidence import Comparison, Evidence
 from lineage_audit.scanning.pixels import same_pixels
+from lineage_audit.scanning.probes import PROBES, choose_probes
 from lineage_audit.scanning.rounds import Train, gather_evidence
 from lineage_audit.scanning.search.stored import search_keys_of
 
@@ -47,17 +48,21 @@ def compare(
     def search(
         entries: Callable[[Catalogue], list[Entry]], tests: list[Entry], some: list[Detector]
     ) -> ByKey:
-        keys = set()
-        for catalogue in train:
-            for entry in tests if catalogue is test else entries(catalogue):
-                comparison.sources.setdefault(entry.key, []).append((catalogue.split, entry))
-                keys.add(entry.key)
+        views = [(c.split, entry) for c in train for entry in (tests if c is test else entries(c))]
+        for view in views:
+            comparison.sources.setdefault(view[1].key, []).append(view)
+        keys = sorted({entry.key for _, entry in views})
         own: dict[str, set[str]] = {entry.key: set() for entry in tests}
         for _, group in groupby(tests if alone else (), lambda entry: entry.clip):
             for key in (siblings := {entry.key for entry in group}):
                 own[key] |= siblings
         stored = map(search_keys_of, train if some is of_frames else ())
-        return gather_evidence(Train(sorted(keys), list(filter(None, stored))), own, some, files, session)
+        probes = {} if alone else choose_probes(keys, views)
+        found = gather_evidence(Train(keys, list(filter(None, stored))), own | probes, some, files, session)
+        # A dataset that is scanned against itself has been searched against itself already.
+        sample = [found[key] for key in keys[:PROBES]] if alone else map(found.pop, probes)
+        comparison.probes += [[item for item in items if not item.window] for items in sample]
+        return found
 
     of_frames = list(filter(reads_frames, detectors))
     of_tables = [detector for detector in detectors if not reads_frames(detector)]

@@ -1,7 +1,7 @@
 """What a scan has found before anything is judged."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import msgspec
@@ -53,6 +53,8 @@ class Comparison:
     """For each train key, the split and entry of every view that holds those bytes."""
     clips: dict[str, list[Evidence]]
     """By test clip."""
+    probes: list[list[Evidence]] = field(default_factory=list)
+    """For a sample of train's windows, what the same search finds in the rest of train."""
 
     @property
     def train_clips(self) -> int:

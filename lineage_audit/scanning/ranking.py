@@ -4,12 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from statistics import geometric_mean
 
-import numpy as np
-
-from lineage_audit.detectors.change import strength
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.detectors.interface import LEAKS, WINDOW_SECONDS, Candidate, Detector, Match, Span
+from lineage_audit.detectors.interface import LEAKS, Candidate, Detector, Match
 from lineage_audit.fingerprints.library import Library
 from lineage_audit.scanning.evidence import CLOSE, RUNNERS_UP
 
@@ -17,9 +15,9 @@ from lineage_audit.scanning.evidence import CLOSE, RUNNERS_UP
 KEPT = math.exp(0.2)
 # A match that agrees this well in another part of the test view has its own source.
 ELSEWHERE = 0.75
-# A match this many times as strong as the weakest is a version of the best even if they agree loosely.
-TOWERING = 3.0
-LOOSELY = 0.15
+# A match this many times as strong as those below it is a version of the best, however loosely it agrees.
+# One that agrees as one event does needs only the second figure. Smaller steps are common among look-alikes.
+TOWERING, RISING = 3.0, 1.5
 # Detectors state chance for a train set of this size. In a larger one the best of it grows by a small power,
 # even while the runners-up stay too weak to show that.
 USUAL_TRAIN = 1000
@@ -32,7 +30,6 @@ class Ranking:
         self.ranked: list[Match] = []
         self.twins: dict[str, list[Match]] = {}
         """For a ranked match's train key, the candidates that are the same video as it."""
-        self.mutual: dict[tuple[str, str], float] = {}
         self.unmatched = 0
         self.found_copy = False
         """Among the last candidates. The list is followed for as long as it gives copies."""
@@ -43,14 +40,10 @@ class Ranking:
         self._enter(waiting, self.detector.shortlist)
         if not self.ranked:
             return [], []
-        rivals = self._rivals()
-        while self.found_copy or (
-            any(map(_may_be_leak, self.ranked)) and self.unmatched + len(rivals) < RUNNERS_UP
-        ):
+        while self.found_copy or (any(map(_may_be_leak, self.ranked)) and self._ordinary() < RUNNERS_UP):
             if not self._enter(waiting, max(RUNNERS_UP - 1, len(self.ranked) // 2)):
                 break
-            rivals = self._rivals()
-        runners_up = [rival.strength for rival in rivals[:RUNNERS_UP]]
+        runners_up = [rival.strength for rival in self._rivals()[:RUNNERS_UP]]
         usual = runners_up[-1] if len(runners_up) == RUNNERS_UP else 0
         best, *others = (each for match in self.ranked for each in (match, *self.twins.get(match.train, ())))
         worthy = [
@@ -79,37 +72,34 @@ class Ranking:
         self.ranked.sort(key=lambda match: (-match.strength, match.train))
         return bool(candidates)
 
-    def _rivals(self) -> list[Match]:
-        """The runners-up: not other versions of the best, nor the other parts of a compilation."""
+    def _others(self) -> list[Match]:
+        """All but the best, and but the sources of the other parts of a compilation."""
         best, *others = self.ranked
-        rivals: list[Match] = []
-        for match in others:
-            span = match.test_span
-            start, stop = _shared(best.test_span, span)
-            elsewhere = match.agreement >= ELSEWHERE and stop - start < 0.3 * (span[1] - span[0])
-            # Versions rank together at the top, so a few true rivals end the costly search for them.
-            if not (elsewhere or (len(rivals) < 2 and _may_be_leak(match) and self._is_version(match))):
-                rivals.append(match)
-        return rivals
+        return [match for match in others if not _is_elsewhere(match, best)]
 
-    def _is_version(self, match: Match) -> bool:
-        """Whether a match shows the best one's event, and is not merely the next most similar event."""
-        best = self.ranked[0]
-        if (pair := (best.train, match.train)) not in self.mutual:
-            self.mutual[pair] = self._agreement(best, match)
-        mutual = self.mutual[pair]
-        as_close_as_test = strength(mutual, 1) >= 0.7 * strength(best.agreement, 1)
-        # Rerenders of one source agree only loosely, but they all tower over the rest of the list.
-        rest = self.ranked[-min(3, len(self.ranked))]
-        towers = match.strength > TOWERING * max(rest.strength, match.chance)
-        return (mutual >= self.detector.same_event and as_close_as_test) or (towers and mutual >= LOOSELY)
+    def _ordinary(self) -> int:
+        """How many candidates cannot be versions of the best. The list is followed until there are enough."""
+        return self.unmatched + sum(not self._stands_above(match, 0) for match in self._others())
 
-    def _agreement(self, best: Match, other: Match) -> float:
-        middle = sum(_shared(best.test_span, other.test_span)) / 2
-        ours, theirs = (float(np.interp(middle, m.test_span, m.train_span)) for m in (best, other))
-        source = self.library[best.train].around(ours, WINDOW_SECONDS / 2)
-        (match,) = self.detector.compare(source, [Candidate(self.library[other.train], ours, theirs)])
-        return match.agreement if match and match.relationship in LEAKS else 0.0
+    def _rivals(self) -> list[Match]:
+        """Runners-up must be separate events, so that a source which is in train fifty times still leads.
+
+        Versions of one event end in a cliff, where look-alikes fade gradually. So the runners-up start
+        below the last match that stands far above those which follow it.
+        """
+        others = self._others()
+        for count in range(len(others), 0, -1):
+            match, below = others[count - 1], [each.strength for each in others[count : count + RUNNERS_UP]]
+            # A list that merely ends is no cliff, since train may be a few takes of one task.
+            ended = RUNNERS_UP if match.agreement >= self.detector.same_event else self.unmatched
+            below = (below + [match.chance] * ended)[:RUNNERS_UP]
+            if below and self._stands_above(match, 0) and self._stands_above(match, geometric_mean(below)):
+                return others[count:]
+        return others
+
+    def _stands_above(self, match: Match, usual: float) -> bool:
+        needed = RISING if match.agreement >= self.detector.same_event else TOWERING
+        return match.relationship in LEAKS and match.strength > needed * max(usual, match.chance)
 
 
 def _may_be_leak(match: Match) -> bool:
@@ -121,5 +111,7 @@ def _may_be_copy(match: Match) -> bool:
     return match.verified or (match.alignment is not None and match.agreement >= CLOSE)
 
 
-def _shared(a: Span, b: Span) -> Span:
-    return max(a[0], b[0]), min(a[1], b[1])
+def _is_elsewhere(match: Match, best: Match) -> bool:
+    start, stop = match.test_span
+    shared = min(stop, best.test_span[1]) - max(start, best.test_span[0])
+    return match.agreement >= ELSEWHERE and shared < 0.3 * (stop - start)

@@ -115,7 +115,8 @@ def test_bench_counts_what_scan_flags_with_the_same_calibration(world, method):
     ]
     assert all(finding.flagged == (finding.p_value <= RATE) for finding in report.clips)
     assert "holds with 95% confidence" in report.calibration["rests_on"]
-    assert report.calibration["scales"] == pytest.approx(Calibration.load(world.file).scales, abs=1e-4)
+    tails = Calibration.load(world.file).tails
+    assert report.calibration["levels"]["motion.field"] == tails["motion.field"].level
 
 
 def test_a_rate_beyond_the_clips_is_called_an_estimate(world, tmp_path):
@@ -123,6 +124,16 @@ def test_a_rate_beyond_the_clips_is_called_an_estimate(world, tmp_path):
     assert done.exit_code == 0
     assert "estimate" in done.stdout and "needs 299" in done.stdout and "30 are too few" in done.stdout
     assert (tmp_path / "c.json").read_bytes() == world.file.read_bytes()
+
+
+def test_too_few_labels_leave_the_default_in_place(world):
+    sides, options = (
+        (world.split / "train", world.split / "test"),
+        world.options | {"false_removal_rate": 0.01},
+    )
+    report = scan(*sides, calibration=world.file, **options)
+    assert "was not used: a rate of 1% needs 299" in report.calibration["rests_on"]
+    assert report.clips == scan(*sides, **options).clips
 
 
 def test_a_detector_that_was_not_calibrated_is_no_looser_than_by_default(world):

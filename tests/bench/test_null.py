@@ -6,8 +6,9 @@ import pytest
 from scipy import stats
 
 from lineage_audit.calibration.development import Development
+from lineage_audit.calibration.guarantee import Null, clips_needed
 from lineage_audit.calibration.model import Calibration
-from lineage_audit.calibration.null import Null, clips_needed
+from lineage_audit.calibration.tail import Tail
 from lineage_audit.errors import AuditError
 
 
@@ -58,7 +59,9 @@ def test_one_mislabelled_clip_does_not_switch_detection_off():
 def calibration():
     null = [{"exact": 1.0, "frame": (n + 1) / 400, "temporal": (400 - n) / 4e6} for n in range(400)]
     development = Development(1000, ["exact", "frame", "temporal"], null, ["f1"], ["ab"])
-    return Calibration({"frame": 0.2, "temporal": 0.1}, "these clips", development)
+    return Calibration(
+        "these clips", {"frame": Tail.guessed(0.2), "temporal": Tail.guessed(0.1)}, development
+    )
 
 
 def test_each_subset_of_detectors_has_its_own_null():
@@ -77,7 +80,9 @@ def test_each_subset_of_detectors_has_its_own_null():
     ],
 )
 def test_what_the_rate_rests_on(rate, names, train, words):
-    sentence = calibration().development.rests_on("these clips", rate, names, train)
+    sentence = calibration().development.rests_on(
+        "these clips", rate, names, {*names} - {"exact", "frame"}, train
+    )
     assert all(part in sentence for part in words.split(".*"))
 
 

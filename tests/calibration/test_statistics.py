@@ -1,77 +1,101 @@
+import math
+
 import numpy as np
 import pytest
-from scipy import stats
 
-from lineage_audit.calibration.adapt import Observed, adapt
-from lineage_audit.calibration.chance import at_least, beyond_chance
-from lineage_audit.calibration.tail import RUNNERS_UP, chance_of_lead, lead_for
+from lineage_audit.calibration.leads import best_leads, fit_tails
+from lineage_audit.calibration.tail import Tail
+from lineage_audit.calibration.verdict import Flag, beyond_chance
+from lineage_audit.detectors.interface import Match
+from lineage_audit.scanning.evidence import Evidence
 
-
-def chance_clips(rng, scale, clips, train=200):
-    """What a detector sees of independent clips whose strengths follow a power law."""
-    levels = -np.sort(-rng.exponential(scale, (clips, train)))[:, : RUNNERS_UP + 1]
-    gaps = -np.diff(levels[:, 1:5]) * [2, 3, 4]
-    return [Observed(row[0] - row[1:].mean(), list(gap)) for row, gap in zip(levels, gaps, strict=True)]
+PRIOR = Tail(0.8, 0.2, 1.5)
 
 
-@pytest.mark.parametrize("train", [10, 1000])
-def test_the_chance_of_a_lead_is_uniform_whatever_the_size_of_train(train):
-    clips = chance_clips(np.random.default_rng(0), 0.3, 4000, train)
-    assert stats.kstest([chance_of_lead(clip.lead, 0.3) for clip in clips], "uniform").pvalue > 0.01
-    assert chance_of_lead(0.3 * lead_for(0.01), 0.3) == pytest.approx(0.01, rel=1e-3)
+def leads_of(rng, count, width=1.0):
+    """As on real footage, where `width` is 1."""
+    return np.maximum(0, width * rng.normal(0.27, 0.2, count))
 
 
-@pytest.mark.parametrize("leaks", [0, 1500])
-def test_a_scale_widens_to_the_data_and_is_not_misled_by_leaks(leaks):
-    clips = chance_clips(np.random.default_rng(1), 0.4, 2000)
-    clips[:leaks] = [clip._replace(lead=clip.lead + 5) for clip in clips[:leaks]]
-    assert adapt({"a": 0.1}, [{"a": clip} for clip in clips])["a"] == pytest.approx(0.4, rel=0.1)
+def fitted(leads):
+    return fit_tails({"a": PRIOR}, [{"a": lead} for lead in leads])["a"]
 
 
-@pytest.mark.parametrize("share", [0.3, 0.5, 0.7, 0.85])
-def test_many_weak_leaks_do_not_widen_a_scale_until_it_hides_them_all(share):
-    rng = np.random.default_rng(4)
-    clips, leaks = chance_clips(rng, 0.05, 1000), round(1000 * share)
-    clips[:leaks] = [clip._replace(lead=rng.uniform(0.15, 0.8)) for clip in clips[:leaks]]
-    assert adapt({"a": 0.05}, [{"a": clip} for clip in clips])["a"] == pytest.approx(0.05, rel=0.2)
+def flagged(tail, rng, width=1.0, rate=0.01):
+    return np.mean(leads_of(rng, 20_000, width) >= tail.lead_at(rate))
 
 
-@pytest.mark.parametrize("wider", [1.5, 2, 3])
-def test_look_alikes_that_lead_their_runners_up_widen_a_scale(wider):
-    clips = [c._replace(lead=wider * c.lead) for c in chance_clips(np.random.default_rng(5), 0.1, 2000)]
-    assert adapt({"a": 0.1}, [{"a": clip} for clip in clips])["a"] == pytest.approx(0.1 * wider, rel=0.1)
+@pytest.mark.parametrize("width", [0.5, 1, 1.6])
+@pytest.mark.parametrize("rate", [0.01, 0.05])
+def test_the_rate_is_spent_and_not_exceeded_whether_chance_is_narrow_or_wide(width, rate):
+    rng = np.random.default_rng(0)
+    spent = np.mean([flagged(fitted(leads_of(rng, 400, width)), rng, width, rate) for _ in range(10)])
+    assert 0.4 * rate < spent < 1.2 * rate
 
 
-def test_a_small_test_set_with_a_few_leaks_still_widens_a_scale():
-    scales = []
-    for seed in range(50):
-        clips = [c._replace(lead=1.5 * c.lead) for c in chance_clips(np.random.default_rng(seed), 0.1, 44)]
-        scales.append(adapt({"a": 0.1}, [{"a": clip} for clip in clips + [Observed(1.4, [])] * 4])["a"])
-    assert np.median(scales) == pytest.approx(0.15, rel=0.1)
+def test_adaptation_grows_with_the_number_of_probes_and_has_no_cliff():
+    wide = leads_of(np.random.default_rng(1), 60, 1.6)
+    levels = [fitted(wide[:count]).level for count in range(61)]
+    assert levels[0] == PRIOR.level and levels[15] > 0.9 and levels[60] > 1
+    assert np.abs(np.diff(levels)).max() < 0.2
 
 
-def test_a_scale_never_narrows():
-    assert adapt({"a": 0.3}, [{"a": c} for c in chance_clips(np.random.default_rng(2), 0.1, 500)]) == {
-        "a": 0.3
-    }
+def test_a_detector_that_judges_few_clips_adapts_all_the_same():
+    rng = np.random.default_rng(2)
+    probes = [{"a": lead} for lead in leads_of(rng, 40, 1.6)] + [{"b": 0.0}] * 360
+    assert flagged(fit_tails({"a": PRIOR, "b": PRIOR}, probes)["a"], rng, 1.6) < 0.025
 
 
-@pytest.mark.parametrize(("count", "trials", "chance"), [(1, 1, 0.01), (4, 148, 0.01), (1100, 10**5, 0.01)])
-def test_the_binomial_tail(count, trials, chance):
-    assert at_least(count, trials, chance) == pytest.approx(
-        stats.binom.sf(count - 1, trials, chance), rel=1e-5
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.95])
+def test_families_within_train_do_not_pass_for_chance(share):
+    rng = np.random.default_rng(3)
+    leads = leads_of(rng, 400)
+    leads[: round(400 * share)] = rng.uniform(1.2, 3, round(400 * share))
+    # The true level is 0.74, and the weakest of the families must stay above it.
+    assert 0.65 < fitted(leads).level < 1.1
+
+
+def test_a_family_that_one_detector_sees_is_set_aside_for_all():
+    probes = [{"a": 1.2, "b": math.inf}] * 100 + [{"a": x} for x in leads_of(np.random.default_rng(4), 300)]
+    assert fit_tails({"a": PRIOR, "b": PRIOR}, probes)["a"].level < 0.85
+
+
+def test_a_nearby_match_is_weighed_at_half_its_strength():
+    def lead(relationship):
+        return best_leads([Evidence("a", 0, [Match(relationship, 10, 1, 0.4, (0, 1), (0, 1))], [])])["a"]
+
+    assert [lead(kind) for kind in ("rerender", "nearby", "same-scene")] == pytest.approx(
+        [math.log(10), math.log(5), 0]
     )
 
 
-@pytest.mark.parametrize("clips", [1, 50, 1000])
-def test_a_clean_split_passes_99_times_in_100(clips):
-    splits = np.random.default_rng(3).random((3000, clips))
-    assert np.mean([beyond_chance(list(p[p <= 0.01]), clips, 0.01) for p in splits]) <= 0.01
+def flags(p_values, repeats=1):
+    return [
+        Flag((event, repeat), p, [(event, (0, 2 + repeat / 10))])
+        for event, p in enumerate(p_values)
+        for repeat in range(repeats)
+    ]
+
+
+@pytest.mark.parametrize(("events", "repeats"), [(1, 1), (50, 1), (1000, 1), (200, 5)])
+def test_a_clean_split_passes_99_times_in_100_however_often_its_events_repeat(events, repeats):
+    splits = np.random.default_rng(3).random((3000, events))
+    failures = [beyond_chance(flags(p[p <= 0.01], repeats), events * repeats, 0.01) for p in splits]
+    assert np.mean(failures) <= 0.01
 
 
 def test_more_or_stronger_flags_than_chance_fail():
     usual = list(np.linspace(0.001, 0.01, 10))
-    assert not beyond_chance(usual, 1000, 0.01)
-    assert beyond_chance([*usual, 0.0], 1000, 0.01)
-    assert beyond_chance([*usual, 1e-7], 1000, 0.01)
-    assert beyond_chance([0.01] * 22, 1000, 0.01)
+    assert not beyond_chance(flags(usual), 1000, 0.01)
+    assert beyond_chance(flags([*usual, 0.0]), 1000, 0.01)
+    assert beyond_chance(flags([*usual, 1e-7]), 1000, 0.01)
+    assert beyond_chance(flags([0.01] * 22), 1000, 0.01)
+
+
+def test_separate_stretches_of_one_long_train_clip_are_separate_flags():
+    assert beyond_chance([Flag(n, 0.01, [("long", (n, n + 1))]) for n in range(22)], 1000, 0.01)
+
+
+def test_a_pair_within_one_dataset_is_one_flag():
+    pair = [Flag("a", 1e-4, [("b", (0, 1))]), Flag("b", 1e-4, [("a", (0, 1))])]
+    assert not beyond_chance(pair, 100, 0.01)

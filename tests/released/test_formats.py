@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from lineage_audit import index, scan
+from lineage_audit.calibration.model import Calibration
 from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.fingerprints.index_store import checked, reading_index
 from tests.released.making import leaks
@@ -44,6 +45,20 @@ def test_an_index_of_format_1_opens_whole_and_can_be_rewritten(tmp_path):
         }
         assert [item.clip for item in report.unchecked] == ["broken.mp4"]
         assert report.datasets[0].digest == DIGEST
+
+
+def test_a_calibration_of_schema_1_opens_and_claims_no_guarantee(tmp_path):
+    development = {"train_clips": 4, "detectors": ["exact", "frame"], "null": [{"frame": 0.5}] * 300}
+    development |= {"families": ["f1"], "contents": ["ab"], "version": "0.2.0"}
+    old = {"schema": 1, "scales": {"frame": 0.15}, "basis": "old clips"}
+    test = leaks(tmp_path / "test")
+    for content, words in ((old, "earlier model"), (old | {"development": development}, "0.2.0 made it")):
+        (file := tmp_path / "calibration.json").write_text(json.dumps(content))
+        report = scan(INDEX, test, calibration=file, cache=tmp_path / "cache", workers=1)
+        assert len(report.flagged) == 2
+        assert report.calibration["rests_on"].startswith("The rate is an estimate")
+        assert words in report.calibration["rests_on"]
+    assert Calibration.load(file).development.families == ["f1"]
 
 
 def drawn_from_keys():

@@ -15,7 +15,7 @@ SMALLEST_P = 1e-12
 @cache
 def upper_bound(count: int, clips: int) -> float:
     """The highest rate that is plausible when `count` of `clips` were flagged (Clopper-Pearson)."""
-    from scipy.special import betaincinv  # A scan with no calibration file does not need it.
+    from scipy.special import betaincinv  # Commands that judge nothing need not wait for it.
 
     return float(betaincinv(count + 1, clips - count, CONFIDENCE)) if count < clips else 1.0
 
@@ -53,14 +53,19 @@ class Null:
         tail = math.exp((self.highest - score) / self.scale) if self.scale > 0 else 0.0
         return max(SMALLEST_P, floor + (bound - floor) * tail)
 
+    def too_few(self, rate: float) -> str | None:
+        if upper_bound(0, clips := len(self.scores)) <= rate:
+            return None
+        return (
+            f"a rate of {100 * rate:g}% needs {clips_needed(rate):,} independent clips, and "
+            f"{clips:,} are too few to guarantee less than {upper_bound(0, clips):.2%}"
+        )
+
     def shortfall(self, rate: float) -> str | None:
         """Why `rate` is not guaranteed, as a clause. None if it is."""
         clips = len(self.scores)
-        if upper_bound(0, clips) > rate:
-            return (
-                f"a rate of {100 * rate:g}% needs {clips_needed(rate):,} independent clips, and "
-                f"{clips:,} are too few to guarantee less than {upper_bound(0, clips):.2%}"
-            )
+        if reason := self.too_few(rate):
+            return reason
         if upper_bound(self.certain, clips) > rate:
             return (
                 f"{self.certain:,} of the {clips:,} independent clips had an exact or verified match, "
