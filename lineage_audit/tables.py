@@ -32,6 +32,8 @@ SEPARATORS = "\t;,"  # A table of one column takes the first, so that its commas
 BYTE_ORDER_MARK = "\ufeff"
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 JSON_START = re.compile(r'\s*(\[\s*[\[{"\]]|\{\s*["}])')
+# In JSON Lines an object ends one line and another starts the next, which no JSON document has.
+JSON_LINES = re.compile(r"\}[ \t]*[\r\n]\s*\{")
 WRAPPED = re.compile(r'\ufeff?(```|(//|#).*\s+[\[{]\s*[{"])')
 GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
@@ -168,7 +170,7 @@ def read_lines(path: str | Path) -> Table:
 
 def read_json(path: str | Path) -> Any:
     """Read a JSON document that is not a table."""
-    return _parse_json(read_text(path).removeprefix(BYTE_ORDER_MARK), path)
+    return parse_json(read_text(path).removeprefix(BYTE_ORDER_MARK), path)
 
 
 def read_text(path: str | Path) -> str:
@@ -247,7 +249,7 @@ def _fill_from_csv(table: Table, wanted: list[tuple[str, ...]]) -> None:
         raise AuditError(f"{table.path}, line {start}: {error}; check the quotes") from error
 
 
-def _parse_json(text: str, path: str | Path, first_line: int = 1) -> Any:
+def parse_json(text: str, path: str | Path, first_line: int = 1) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -269,12 +271,11 @@ def _entries(document: Any) -> Any:
 
 def _json_records(table: Table, wanted: list[tuple[str, ...]]) -> Iterator[tuple[int, Any]]:
     text = table.text.removeprefix(BYTE_ORDER_MARK)
-    # In JSON Lines an object ends one line and another starts the next, which no JSON document has.
-    if re.search(r"\}[ \t]*[\r\n]\s*\{", text) and text.lstrip().startswith("{"):
+    if JSON_LINES.search(text) and text.lstrip().startswith("{"):
         lines = enumerate(_lines(text), 1)
-        yield from ((at, _parse_json(line.rstrip(), table.path, at)) for at, line in lines if line.strip())
+        yield from ((at, parse_json(line.rstrip(), table.path, at)) for at, line in lines if line.strip())
         return
-    document = _parse_json(text, table.path)
+    document = parse_json(text, table.path)
     entries = _entries(document)
     if isinstance(document, dict):
         keys = set(map(column_key, document))

@@ -1,6 +1,7 @@
 """The options that say how a dataset is read, for every command that takes one."""
 
 import functools
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,42 @@ OPTIONS = {
     "group_column": click.option(
         "--group-column", metavar="NAME", help="The column of a list that names each clip's group."
     ),
+    "columns": click.option(
+        "--columns",
+        default="",
+        show_default=False,
+        metavar="ROLE=NAME,...",
+        help="An annotation file's records, and its columns for path, start, end, label, group and split.",
+    ),
+    "preset": click.option(
+        "--preset",
+        metavar="NAME",
+        help="The columns of activitynet, charades-sta, epic-kitchens, kinetics, msr-vtt or video-mme.",
+    ),
 }
+FOR = click.option(
+    "--for",
+    "each",
+    nargs=2,
+    multiple=True,
+    metavar="DATASET 'OPTIONS'",
+    help="Reading options for one dataset only, as in --for bridge/ '--frame-rate 5'. May be repeated.",
+)
+
+
+def _with_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(OPTIONS.values()):
+        command = option(command)
+    return command
+
+
+def _values_for(dataset: str, text: str) -> dict[str, Any]:
+    parser = click.command(add_help_option=False)(_with_options(lambda **_: None))
+    try:
+        return parser.make_context("--for", shlex.split(text)).params
+    except (click.UsageError, ValueError) as error:
+        problem = error.format_message() if isinstance(error, click.UsageError) else error
+        raise click.UsageError(f"--for {dataset}: {problem}") from error
 
 
 def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -51,10 +87,11 @@ def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_read_options(*args: Any, **values: Any) -> Any:
         from lineage_audit.datasets import ReadOptions
 
-        read_options = ReadOptions(**{name: values.pop(name) for name in OPTIONS})
+        texts: dict[str, str] = {}
+        for dataset, text in values.pop("each"):
+            texts[dataset] = f"{texts.get(dataset, '')} {text}"
+        each = {dataset: ReadOptions(**_values_for(dataset, text)) for dataset, text in texts.items()}
+        read_options = ReadOptions(**{name: values.pop(name) for name in OPTIONS}, each=each)
         return command(*args, read_options=read_options, **values)
 
-    decorated: Callable[..., Any] = with_read_options
-    for option in reversed(OPTIONS.values()):
-        decorated = option(decorated)
-    return decorated
+    return _with_options(FOR(with_read_options))

@@ -100,8 +100,8 @@ class Dataset:
     """What the user should hear about, such as files that were passed over."""
     splits: dict[str, set[str]] = field(default_factory=dict)
     """The ids in each split that the dataset's own metadata declares, under the names it uses."""
-    keep_lists: dict[str, Callable[[Set[str]], str]] = field(default_factory=dict, repr=False)
-    """For each file name, what turns the ids to keep into the text that the user's loader takes."""
+    keep_lists: dict[str, Callable[[Set[str]], str | bytes]] = field(default_factory=dict, repr=False)
+    """For each file name, what turns the ids to keep into the content that the user's loader takes."""
 
     covered: set[str] = field(default_factory=set, repr=False)
     """The places of the files and folders that a list or metadata accounts for, so that no walk need."""

@@ -12,8 +12,8 @@ from lineage_audit.datasets import split_files, splits
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.listing import NoVideosError, finished, open_path, walked
 from lineage_audit.datasets.names import SPLIT_WORDS, VIDEO_SUFFIXES, split_in, suffix_of
-from lineage_audit.datasets.options import ReadOptions
-from lineage_audit.datasets.source import Source, place_of
+from lineage_audit.datasets.options import ReadOptions, place_of
+from lineage_audit.datasets.source import Source
 from lineage_audit.errors import AuditError
 from lineage_audit.tables import read_text
 
@@ -25,7 +25,7 @@ LIST_WORDS = {"list", "split", "files", "videos", "clips", "ids"}
 
 def read(name: str, options: ReadOptions, with_rest: bool) -> Declared:
     """Unless `with_rest`, no folder is walked just to find what is in no split."""
-    path = Path(name)
+    path, options = Path(name), options.of(name)
     if not path.is_dir():
         return splits.divide(open_path(name, options))
 
@@ -57,7 +57,7 @@ def read(name: str, options: ReadOptions, with_rest: bool) -> Declared:
             outside.add(rest(set().union(*(part.covered for part in opened.values()))))
             next(iter(found.values())).notes += lists.notes
             return found, outside
-    return splits.divide(open_path(name, options))
+    return splits.divide(open_path(name, options), is_folder=True)
 
 
 def _open_lists(files: list[Path], folder: Path, options: ReadOptions) -> dict[Path, Dataset]:
@@ -77,7 +77,7 @@ def _open_lists(files: list[Path], folder: Path, options: ReadOptions) -> dict[P
 
 
 def _open_list(path: Path, folder: Path, options: ReadOptions) -> Dataset:
-    if options.root is None:
+    if options.of(path).root is None:
         with suppress(AuditError):  # Its entries may be relative to the list instead.
             return open_path(str(path), replace(options, root=folder))
     return open_path(str(path), options)

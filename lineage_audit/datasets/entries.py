@@ -1,8 +1,7 @@
-"""Reads what a split list says, without looking at the disk."""
+"""What a list says of one clip, and how a list that is only lines says it."""
 
 from __future__ import annotations
 
-import math
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -11,42 +10,13 @@ from lineage_audit.datasets.decoding.decoder import Span
 from lineage_audit.datasets.layouts import CONTAINER_SUFFIXES
 from lineage_audit.datasets.names import VIDEO_SUFFIXES, suffix_of
 from lineage_audit.datasets.options import ReadOptions
-from lineage_audit.errors import AuditError
-from lineage_audit.tables import (
-    JSON_START,
-    MissingColumnsError,
-    Row,
-    Table,
-    column_key,
-    read_lines,
-    read_table,
-)
+from lineage_audit.tables import Row, Table
 
-PATH_COLUMNS = (
-    *("path", "video_path", "file_path", "filepath", "clip_path", "file_name", "filename", "video_file"),
-    *(
-        "file",
-        "video",
-        "clip",
-        "frame_dir",
-        "youtube_id",
-        "video_name",
-        "video_id",
-        "videoid",
-        "clip_id",
-        "id",
-    ),
-)
-START_COLUMNS = ("start", "start_time", "time_start", "start_sec", "start_seconds", "start_s", "start_(s)")
-END_COLUMNS = ("end", "end_time", "time_end", "end_sec", "end_seconds", "end_s", "end_(s)", "stop")
-LABEL_COLUMNS = ("template", "label", "class", "category")  # Something-Something's class is its template.
-SPLIT_COLUMNS = ("split", "subset")
 CLIP_SUFFIXES = VIDEO_SUFFIXES | CONTAINER_SUFFIXES
 # A path may hold spaces, so it ends at the last suffix, or else before the numbers that end the line.
 TO_SUFFIX = re.compile(rf"(.*(?:{'|'.join(map(re.escape, CLIP_SUFFIXES))}))(?:[\s,;]+(.*))?", re.IGNORECASE)
 QUOTED = re.compile(r'"([^"]+)"(?:[\s,;]+(.*))?')
 FIELD_SEPARATOR = re.compile(r"[\s,;]+")
-CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d(?:[.,]\d+)?)")
 # No file system takes a longer path.
 MAX_LINE = 4096
 ENDLESS = 2**62
@@ -65,84 +35,15 @@ class Entry(NamedTuple):
     numbers: tuple[int, ...] = ()
     """What stands between a line's name and its last label. The folders, or the user, say what it means."""
     group: str | None = None
+    others: tuple[str, ...] = ()
+    """Further names that its file may have."""
+    cut: bool = False
+    """Whether a file of its first name is already cut to its span."""
+    fault: str | None = None
+    """Why it names no clip."""
 
 
-def read_entries(path: Path, options: ReadOptions) -> tuple[Table, list[Entry], list[str]]:
-    """The list, what each of its rows names, and notes for the user."""
-    try:
-        table = read_table(path, [PATH_COLUMNS])
-        # A line such as `a.mp4,video` is no header.
-        if not any(suffix_of(column) in CLIP_SUFFIXES for column in table.columns):
-            return table, *_from_columns(table, options)
-    except MissingColumnsError:
-        table = read_lines(path)
-        if JSON_START.match(table.text.lstrip("\ufeff")):
-            raise
-        return table, *_from_lines(table, options)
-    table = read_lines(path)
-    return table, *_from_lines(table, options)
-
-
-def _from_columns(table: Table, options: ReadOptions) -> tuple[list[Entry], list[str]]:
-    start, end = table.find(*START_COLUMNS), table.find(*END_COLUMNS)
-    label, split = table.find(*LABEL_COLUMNS) or "", table.find(*SPLIT_COLUMNS) or ""
-    first, last = table.find("start_frame"), table.find("end_frame", "stop_frame")
-    kinetics = table.positions["path"] == table.positions.get("youtube_id")
-    group = group_column(table, options)
-    entries = []
-    for row in table.rows:
-        name, span, frames = row["path"], None, None
-        if not name:
-            raise row.error("the path is empty")
-        if (start and row[start]) or (end and row[end]):
-            span = Span(_seconds(row, start, 0), _seconds(row, end, math.inf))
-            if not 0 <= span.start < span.end:
-                raise row.error(f"the clip starts at {span.start:g} s and ends at {span.end:g} s")
-        if kinetics and start and end:  # Its files are already cut to the span.
-            name, span = f"{name}_{int(row.number(start)):06d}_{int(row.number(end)):06d}", None
-        if (first and row[first]) or (last and row[last]):
-            stop = int(row.number(last)) + 1 if last and row[last] else ENDLESS
-            frames = range(int(row.number(first)) if first and row[first] else 0, stop)
-            if not 0 <= frames.start < frames.stop:
-                raise row.error(f"the clip starts at frame {frames.start} and ends at frame {stop - 1}")
-        entries.append(
-            Entry(
-                row,
-                name,
-                row[label] or None,
-                row[split] or None,
-                span,
-                frames,
-                group=row[group] if group else None,
-            )
-        )
-    unused = [column for column in table.columns if column.startswith(("start", "begin"))]
-    notes = []
-    if unused and not (start or first):
-        notes.append(f"{unused[0]} is not used to cut videos; columns named start and end, in seconds, are")
-    return entries, notes
-
-
-def group_column(table: Table, options: ReadOptions) -> str:
-    """Empty unless the user has named one."""
-    if not options.group_column:
-        return ""
-    if found := table.find(column_key(options.group_column)):
-        return found
-    raise AuditError(
-        f"{table.path}: no column is named {options.group_column} (found: {', '.join(table.columns)})"
-    )
-
-
-def _seconds(row: Row, column: str | None, default: float) -> float:
-    if not column or not row[column]:
-        return default
-    if clock := CLOCK.fullmatch(row[column]):
-        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-    return row.number(column)
-
-
-def _from_lines(table: Table, options: ReadOptions) -> tuple[list[Entry], list[str]]:
+def from_lines(table: Table, options: ReadOptions) -> tuple[list[Entry], list[str]]:
     lines = [(row, *_split_line(row)) for row in table.rows]
     lines = [(row, name, fields) for row, name, fields in lines if not _is_comment(name)]
     notes = []

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.errors import AuditError
-from lineage_audit.files import write_text
+from lineage_audit.files import replacing, write_text
 
 
 def write_keep_list(dataset: Dataset, ids: Iterable[str], folder: Path, stem: str) -> Path | None:
@@ -38,5 +38,9 @@ def write_keep_list(dataset: Dataset, ids: Iterable[str], folder: Path, stem: st
                 f"{target} would be written over or into the dataset {root}; choose another --out"
             )
     for path, render in files.items():
-        write_text(path, render(kept))
+        if isinstance(content := render(kept), str):
+            write_text(path, content)
+        else:
+            with replacing(path) as scratch:
+                scratch.write_bytes(content)
     return target

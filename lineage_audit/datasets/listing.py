@@ -31,7 +31,7 @@ class NoVideosError(AuditError):
 
 
 def open_path(name: str, options: ReadOptions) -> Dataset:
-    path, tree = Path(name), Tree()
+    path, tree, options = Path(name), Tree(), options.of(name)
     roots: tuple[Path, ...] = (path,)
     with _no_collection():
         if name and path.is_dir():
@@ -43,7 +43,7 @@ def open_path(name: str, options: ReadOptions) -> Dataset:
             if not tree.add_file(source) and _may_be_list(path):
                 tree = Tree()
                 tree.found = lists.read(
-                    source, lambda root: open_path(str(root), replace(options, root=None))
+                    source, lambda root: open_path(str(root), replace(options, root=None, each={}))
                 )
         else:
             roots = _shards(name)
@@ -91,7 +91,7 @@ def _may_be_list(path: Path) -> bool:
         return False
     if head.startswith(harmless.POINTERS):
         raise AuditError(f"{path}: {harmless.ONLY_POINTS}")
-    return suffix_of(path.name) in names.LIST_SUFFIXES or harmless.is_text(head)
+    return suffix_of(path.name) in {*names.LIST_SUFFIXES, ".parquet"} or harmless.is_text(head)
 
 
 def _shards(name: str) -> tuple[Path, ...]:

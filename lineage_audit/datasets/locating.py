@@ -17,7 +17,8 @@ from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.datasets.entries import CLIP_SUFFIXES, Entry
 from lineage_audit.datasets.layouts.frames import FrameFiles
 from lineage_audit.datasets.names import IMAGE_SUFFIXES, role_of, suffix_of
-from lineage_audit.datasets.source import Source, place_of
+from lineage_audit.datasets.options import place_of
+from lineage_audit.datasets.source import Source
 from lineage_audit.datasets.tree import Tree
 from lineage_audit.errors import AuditError
 
@@ -91,7 +92,7 @@ def _folders_with(source: Source, root: Path, probes: list[Entry]) -> list[Path]
 
 def _spellings(entry: Entry) -> Iterator[str]:
     # Windows writes backslashes, and a folder's name may end in what looks like a label.
-    spellings = [entry.name, entry.name.replace("\\", "/"), entry.row["line"] or entry.name]
+    spellings = [entry.name, *entry.others, entry.name.replace("\\", "/"), entry.row["line"] or entry.name]
     if not entry.name.isascii():  # macOS writes an accent as a character of its own.
         spellings += [unicodedata.normalize("NFC", entry.name), unicodedata.normalize("NFD", entry.name)]
     return iter(dict.fromkeys(spellings))

@@ -32,7 +32,7 @@ def open_dataset(source: DatasetSource, options: ReadOptions = DEFAULT_OPTIONS) 
     path, mark, split = name.rpartition(SPLIT_MARK)
     if not mark or os.path.lexists(name):
         return open_path(name, options)
-    declared, _ = declaring.read(path, options, with_rest=False)
+    declared, _ = declaring.read(path, options.of(name), with_rest=False)
     if found := splits.named(declared, split):
         return found
     known = ", ".join(sorted(map(canonical_split, declared), key=splits.order)) or "none"

@@ -1,11 +1,16 @@
 """What a user may say to settle how a dataset is read."""
 
-import math
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path, PurePath
+from __future__ import annotations
 
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path, PurePath
+from typing import Any
+
+from lineage_audit.datasets.columns import NO_PRESET, PRESETS, parse_columns
 from lineage_audit.errors import AuditError
 
 LIST_FORMS = ("first-last", "offset-count", "count")
@@ -30,8 +35,18 @@ class ReadOptions:
     """A regular expression whose first capture in a clip's id names its group, or `none` for no groups."""
     group_column: str | None = None
     """The column of a list, or of a folder's metadata, that names each clip's group."""
+    columns: str | Mapping[str, str | int] = field(default="", hash=False)
+    """The records of an annotation file and its columns, by role: `records=videos,path=id,start=begin`."""
+    preset: str | None = None
+    """The benchmark whose columns an annotation file has, or `none`. By default it is recognised."""
+    each: Mapping[Any, ReadOptions] = field(default_factory=dict, hash=False)
+    """By the path of a dataset, or of a file or folder in one, the options that differ for it."""
 
     def __post_init__(self) -> None:
+        parse_columns(self.columns)
+        if self.preset not in (None, NO_PRESET, *PRESETS):
+            raise AuditError(f"there is no preset {self.preset}; choose from {', '.join(PRESETS)}")
+        object.__setattr__(self, "each", {place_of(path): own for path, own in self.each.items()})
         if self.group is not None:
             _check_group(self.group, self.group_column)
         if self.frame_rate is not None and not 0 < self.frame_rate < math.inf:
@@ -43,6 +58,19 @@ class ReadOptions:
             raise AuditError("a pattern to ignore is empty; give one such as '*.pkl'")
         object.__setattr__(self, "ignore", tuple(pattern.removeprefix("**/") for pattern in patterns))
 
+    def of(self, path: object) -> ReadOptions:
+        """The options of one dataset, or of one file or folder in it."""
+        own = self.each.get(place_of(path)) if self.each else None
+        if own is None:
+            return self
+        changed: dict[str, Any] = {
+            f.name: v for f in fields(own) if (v := getattr(own, f.name)) != getattr(DEFAULT_OPTIONS, f.name)
+        }
+        if own.group or own.group_column:  # Each rules the other out.
+            changed |= {"group": own.group, "group_column": own.group_column}
+        changed |= {"ignore": (*self.ignore, *own.ignore), "each": self.each}
+        return replace(self, **changed)
+
     def ignores(self, path: PurePath) -> bool:
         """Whether a pattern matches the last steps of a path."""
         return any(map(path.match, self.ignore))
@@ -51,6 +79,11 @@ class ReadOptions:
         """Whether a pattern matches a clip, or a file or folder that it is in."""
         path = PurePath(id_)
         return any(map(self.ignores, (path, *path.parents)))
+
+
+def place_of(path: object) -> str:
+    """One spelling for a file or folder, however a list or the user led to it."""
+    return os.path.abspath(str(path))  # noqa: PTH100 - `resolve` would ask the disk about every step
 
 
 def _check_group(pattern: str, column: str | None) -> None:

@@ -42,6 +42,11 @@ def read_records(path: Path, columns: list[str]) -> list[dict[str, Any]]:
         return table.read(columns, use_threads=False).to_pylist()
 
 
+def read_whole(path: Path) -> Any:
+    with _open(path) as table:
+        return table.read(use_threads=False)
+
+
 def episodes_in(path: Path) -> list[int]:
     """The episodes that a table has rows of."""
     with _open(path) as table:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import os
 from collections.abc import Callable, Collection, Set
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +25,8 @@ class Source(NamedTuple):
         return f"{self.id}/{name}" if self.id else name
 
     def child(self, name: str) -> Source:
-        return Source(self.path / name, self.id_of(name), self.options)
+        path = self.path / name
+        return Source(path, self.id_of(name), self.options.of(path))
 
     def part(self) -> Dataset:
         """An empty dataset for the layout to fill."""
@@ -42,11 +42,6 @@ class Source(NamedTuple):
         if note not in part.notes[-1:]:
             part.notes.append(note)
         return usual
-
-
-def place_of(path: Path) -> str:
-    """One spelling for a file or folder, however a list led to it."""
-    return os.path.abspath(path)  # noqa: PTH100 - `resolve` would ask the disk about every step
 
 
 def names_to_keep(names: dict[str, str]) -> Callable[[Set[str]], str]:

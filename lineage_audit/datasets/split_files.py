@@ -13,7 +13,9 @@ from lineage_audit.datasets.options import ReadOptions
 from lineage_audit.errors import AuditError, UnreadableClipError
 
 LIST_FOLDER = re.compile(r"split|list|annotation|label", re.IGNORECASE)
-SPLIT_COLUMN = re.compile(rb"(?im)(^|^\xef\xbb\xbf|[\",;\t]) *(split|subset) *([\",;\t\r]|$)")
+SPLIT_COLUMN = re.compile(
+    rb"(?im)(^|^\xef\xbb\xbf|[\",;\t]) *(split|subset) *([\",;\t\r]|$)|\"train\w*\"\s*:\s*\["
+)
 # Enough for a title, a header, or the first record of a JSON file.
 PEEK_BYTES = 64 * 1024
 # A folder with more lists than this has one for each clip or class, and they are not opened.

@@ -108,10 +108,14 @@ def _joined(first: Dataset, second: Dataset) -> Dataset:
     return whole
 
 
-def divide(whole: Dataset) -> tuple[dict[str, Dataset], Dataset]:
-    """The splits that ids or metadata declare, under their own names, and what is in none of them."""
+def divide(whole: Dataset, is_folder: bool = False) -> tuple[dict[str, Dataset], Dataset]:
+    """The splits that ids or metadata declare, under their own names, and what is in none of them.
+
+    In a folder names come first, since `pour_test/` is held out though its metadata calls all of it train.
+    A list's own word comes before the folders that its clips lie in.
+    """
     ids = whole.ids()
-    declared = _by_name(ids)
+    declared = _by_name(ids) if is_folder or len(set(map(role_of, whole.splits)) - {None}) < 2 else {}
     by_name = set().union(*declared.values())
     for split, members in whole.splits.items():
         declared[split] = declared.get(split, set()) | (members - by_name)

@@ -15,7 +15,8 @@ from lineage_audit.datasets.decoding.stored import open_file
 from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.datasets.layouts import frames, read_container, read_folder
 from lineage_audit.datasets.names import counted, label_of, suffix_of
-from lineage_audit.datasets.source import Source, place_of
+from lineage_audit.datasets.options import place_of
+from lineage_audit.datasets.source import Source
 from lineage_audit.errors import UnreadableClipError
 
 # Links can reach one folder by exponentially many routes. Real datasets use a handful.

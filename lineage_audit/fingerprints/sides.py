@@ -8,6 +8,7 @@ from typing import Any
 from lineage_audit.datasets import Dataset, DatasetSource, ReadOptions, declared_splits, open_dataset
 from lineage_audit.datasets.names import VIDEO_SUFFIXES
 from lineage_audit.datasets.opening import SPLIT_MARK
+from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.splits import held_out
 from lineage_audit.detectors.interface import Signal
 from lineage_audit.detectors.registry import SIGNALS
@@ -23,6 +24,7 @@ def open_sides(
     train: DatasetSource, test: DatasetSource | None, options: ReadOptions
 ) -> tuple[Mapping[str, Dataset | IndexFile], list[str]]:
     """The datasets by split, and the splits to check. Each of those is checked against all the others."""
+    _refuse_stray_options([*train] if isinstance(train, list | tuple) else [train], test, options)
     if test is None:
         splits = {} if is_index(train) else declared_splits(train, options)
         if not splits:
@@ -54,8 +56,9 @@ def protected(sides: Iterable[Dataset | IndexFile], named: Any, options: ReadOpt
             if path.is_dir()
         ]
     # Lists are often relative to a whole project, which is no dataset.
-    if options.root and not Path.cwd().is_relative_to(Path(options.root).resolve()):
-        roots.append(Path(options.root))
+    for root in (each.root for each in (options, *options.each.values())):
+        if root and not Path.cwd().is_relative_to(Path(root).resolve()):
+            roots.append(Path(root))
     return roots
 
 
@@ -74,6 +77,17 @@ def catalogue_of(
 
 def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def _refuse_stray_options(train: list[Any], test: Any, options: ReadOptions) -> None:
+    """A misspelt dataset would be read without its options."""
+    if not options.each:
+        return
+    names = [str(source) for source in (*train, test) if _is_path(source)]
+    places = {place_of(part) for name in names for part in (name, name.rpartition(SPLIT_MARK)[0] or name)}
+    for place in options.each.keys() - places:
+        if not (os.path.lexists(place) and any(Path(place).is_relative_to(outer) for outer in places)):
+            raise AuditError(f"--for names {place}, which is none of the datasets, and is in none of them")
 
 
 def _refuse_overlap(train: Any, test: Any) -> None:

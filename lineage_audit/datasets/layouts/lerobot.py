@@ -15,6 +15,7 @@ from lineage_audit.datasets.decoding.decoder import Span
 from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan
 from lineage_audit.datasets.names import counted
+from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.parquet import (
     EpisodeColumn,
     EpisodePictures,
@@ -22,7 +23,7 @@ from lineage_audit.datasets.parquet import (
     episodes_in,
     read_records,
 )
-from lineage_audit.datasets.source import Source, indices_to_keep, place_of
+from lineage_audit.datasets.source import Source, indices_to_keep
 from lineage_audit.errors import AuditError, UnreadableClipError
 from lineage_audit.tables import read_json, read_table
 

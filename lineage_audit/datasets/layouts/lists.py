@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from lineage_audit.datasets.annotations import read_entries
 from lineage_audit.datasets.clip import Clip, Dataset, View
 from lineage_audit.datasets.decoding.decoder import Span
 from lineage_audit.datasets.decoding.probing import NumberedSpan
 from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan
-from lineage_audit.datasets.entries import ENDLESS, Entry, read_entries
+from lineage_audit.datasets.entries import ENDLESS, Entry
 from lineage_audit.datasets.frame_ranges import frames_in, settle_form
 from lineage_audit.datasets.layouts.frames import FrameFiles
 from lineage_audit.datasets.locating import finder_for
@@ -21,12 +22,17 @@ from lineage_audit.errors import AuditError, UnreadableClipError
 
 def read(source: Source, open_root: Callable[[Path], Dataset]) -> Dataset:
     """`open_root` opens the root as a dataset, for a list whose entries are not paths from one folder."""
-    table, entries, notes = read_entries(source.path, source.options)
+    records, entries, notes = read_entries(source.path, source.options)
     if not entries:
         raise AuditError(f"{source.path}: the list names no clips")
     finder, located = finder_for(source, entries, open_root)
     whole = cache(finder.read)
-    wholes = [whole(id_) if (id_ := finder.locate(entry)) else _missing(source, entry) for entry in entries]
+    wholes = []
+    for at, entry in enumerate(entries):
+        id_ = finder.locate(entry)
+        if entry.cut and (id_ is None or entry.name in id_):
+            entries[at] = entry = entry._replace(span=None, frames=None)
+        wholes.append(whole(id_) if id_ else _missing(source, entry))
     entries = _with_frames(source, entries, wholes, notes)
 
     part = source.part()
@@ -43,7 +49,7 @@ def read(source: Source, open_root: Callable[[Path], Dataset]) -> Dataset:
     part.clips = list(clips.values())
     part.notes = [f"{source.id}: {note}" for note in notes + located] + list(dict.fromkeys(part.notes))
     # A row that names a file of many clips can only be kept whole.
-    part.keep_lists[source.id] = lambda kept: table.without(
+    part.keep_lists[source.id] = lambda kept: records.without(
         entry.row for entry, entry_ids in zip(entries, ids, strict=True) if not entry_ids <= kept
     )
     return part
@@ -84,6 +90,8 @@ def _pieces(whole: Dataset, entry: Entry) -> Dataset:
     pieces = replace(whole, clips=[], unreadable=dict(whole.unreadable))
     for clip in whole.clips:
         try:
+            if entry.fault:
+                raise UnreadableClipError(entry.fault)
             piece = clip if entry.span is None and entry.frames is None else _cut(clip, entry)
         except UnreadableClipError as error:
             pieces.unreadable[clip.id + _span_text(entry)] = str(error)

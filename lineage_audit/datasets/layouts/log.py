@@ -15,7 +15,8 @@ from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.datasets.logs.cameras import CAMERA_TYPE, LogCamera
 from lineage_audit.datasets.logs.readers import Topic, messages, open_log
 from lineage_audit.datasets.names import label_of
-from lineage_audit.datasets.source import Source, place_of
+from lineage_audit.datasets.options import place_of
+from lineage_audit.datasets.source import Source
 from lineage_audit.errors import AuditError
 from lineage_audit.tables import read_text
 

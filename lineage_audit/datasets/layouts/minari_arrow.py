@@ -15,8 +15,9 @@ from lineage_audit.datasets.arrays import ArrayView, Tables, find_axes
 from lineage_audit.datasets.clip import Clip, Dataset, View
 from lineage_audit.datasets.decoding.images import Pictures
 from lineage_audit.datasets.decoding.stored import open_file, reading, stamp_of
+from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.settings import settings_in, text_at, value_at
-from lineage_audit.datasets.source import Source, indices_to_keep, place_of
+from lineage_audit.datasets.source import Source, indices_to_keep
 from lineage_audit.errors import UnreadableClipError
 
 

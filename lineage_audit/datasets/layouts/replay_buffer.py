@@ -15,8 +15,9 @@ from lineage_audit.datasets.clip import Clip, Dataset, View
 from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.datasets.names import VIDEO_SUFFIXES, label_of, suffix_of
+from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.settings import number_at, settings_in
-from lineage_audit.datasets.source import Source, indices_to_keep, place_of
+from lineage_audit.datasets.source import Source, indices_to_keep
 from lineage_audit.datasets.zarr_arrays import ZarrArray, ZarrRows
 from lineage_audit.errors import UnreadableClipError
 

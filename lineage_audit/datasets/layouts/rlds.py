@@ -13,8 +13,9 @@ from lineage_audit.datasets.arrays import Tables
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.layouts.rlds_features import Schema, Steps
 from lineage_audit.datasets.names import counted
+from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.settings import settings_in
-from lineage_audit.datasets.source import Source, place_of
+from lineage_audit.datasets.source import Source
 from lineage_audit.datasets.tfrecord import Feature, count_records
 from lineage_audit.errors import UnreadableClipError
 

@@ -6,11 +6,12 @@ import os
 import posixpath
 from collections.abc import Iterator
 
+from lineage_audit.datasets.annotations import Columns, named_columns
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.video import VideoFile
-from lineage_audit.datasets.entries import group_column
 from lineage_audit.datasets.names import HARMLESS_SUFFIXES, label_of, suffix_of
-from lineage_audit.datasets.source import Source, place_of
+from lineage_audit.datasets.options import place_of
+from lineage_audit.datasets.source import Source
 from lineage_audit.errors import AuditError
 from lineage_audit.tables import MissingColumnsError, Row, Table, read_table
 
@@ -24,8 +25,16 @@ def read(source: Source) -> Dataset | None:
         part.notes.append(f"{error}. The videos in its folder are read without it")
         return part
     columns = [column for column in table.columns if column.endswith(("file_name", "file_names"))]
-    label, split = table.find("label", "class", "category"), table.find("split", "subset")
-    group = group_column(table, source.options)
+    if not columns:
+        return None
+    named = {
+        role: name
+        for role, name in named_columns(source.options).items()
+        if role in ("label", "group", "split")
+    }
+    label, group, split = map(
+        Columns(table, named | {"path": columns[0]}, named).column, ("label", "group", "split")
+    )
     rows: dict[str, list[Row]] = {}
     for row in table.rows:
         files = {camera: posixpath.normpath(file.replace("\\", "/")) for camera, file in _files(row, columns)}
