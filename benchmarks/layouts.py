@@ -1,6 +1,6 @@
 """Times listing and reading each dataset layout, small and large, and decoding against plain PyAV.
 
-    python benchmarks/layouts.py [--large 20000] [--rows 3000000] [FOLDER_OF_VIDEOS ...]
+    python benchmarks/layouts.py [--large 20000] [--rows 3000000] [--only NAME] [FOLDER_OF_VIDEOS ...]
 
 Figures are CPU time on one core. A layout scales if its cost per clip is the same at both sizes.
 """
@@ -20,6 +20,7 @@ import h5py
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import robot_layouts
 from PIL import Image
 
 from lineage_audit.datasets import Clip, open_dataset
@@ -179,10 +180,10 @@ def compare_decoding(name: str, paths: list[Path]) -> None:
     print(f"| {name} | {1e3 * plain / len(paths):.2f} | {faithful / plain:.2f}× | {fast / plain:.2f}× |")
 
 
-def time_layout(make: Callable[..., Path], count: int, video: bytes) -> tuple[float, float]:
+def time_layout(make: Callable[..., Path], count: int, content: bytes | np.ndarray) -> tuple[float, float]:
     """Microseconds a clip to list, and milliseconds a clip to read."""
     with tempfile.TemporaryDirectory() as scratch:
-        path = make(Path(scratch), count, video)
+        path = make(Path(scratch), count, content)
         clips = open_dataset(path).clips
         assert len(clips) == count
         read_clips(clips[-1:])  # What is paid once a file stays out of the cost per clip.
@@ -198,6 +199,7 @@ def main() -> None:
     parser.add_argument(
         "--rows", type=int, default=3_000_000, help="rows of the PhyWorld file that is only listed"
     )
+    parser.add_argument("--only", action="append", help="time only this layout; may be repeated")
     arguments = parser.parse_args()
     video = encode(footage(FRAMES, SIDE))
 
@@ -212,8 +214,11 @@ def main() -> None:
     sizes = f"{SMALL} / {arguments.large:,} clips"
     print(f"\n| Layout | Listing, µs a clip ({sizes}) | Reading, ms a clip ({sizes}) |\n|---|---|---|")
     layouts = [videos, csv_list, webdataset, phyworld, lerobot_v3]
-    for make in [*layouts, robomimic, time_first_npy, compressed_npz, frame_folders]:
-        small, large = (time_layout(make, count, video) for count in (SMALL, arguments.large))
+    for make in [*layouts, robomimic, time_first_npy, compressed_npz, frame_folders, *robot_layouts.LAYOUTS]:
+        if arguments.only and make.__name__ not in arguments.only:
+            continue
+        content = footage(RAW_FRAMES, RAW_SIDE) if make in robot_layouts.LAYOUTS else video
+        small, large = (time_layout(make, count, content) for count in (SMALL, arguments.large))
         print(
             f"| {make.__name__} | {small[0]:.0f} / {large[0]:.0f} | {small[1]:.2f} / {large[1]:.2f} |",
             flush=True,

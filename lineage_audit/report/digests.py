@@ -18,7 +18,7 @@ def digest_of(keys: Sequence[str]) -> str:
 
 
 def with_digests(findings: Sequence[Finding], sides: Sequence[Catalogue]) -> list[Finding]:
-    """Those that have no links are left as they are."""
+    """Links get their dataset's name too. Findings that have no links are left as they are."""
     named = {name for finding in findings for link in finding.links for name in (finding.test, link.train)}
     keys = defaultdict(list)
     for side in sides:
@@ -27,11 +27,26 @@ def with_digests(findings: Sequence[Finding], sides: Sequence[Catalogue]) -> lis
                 keys[side.split, entry.clip].append(entry.key)
     digests = {clip: digest_of(found) for clip, found in keys.items()}
 
+    names = {side.split: side.name for side in sides}
+
     def marked(links: Sequence[Link]) -> tuple[Link, ...]:
-        return tuple(replace(link, train_digest=digests[link.train_split, link.train]) for link in links)
+        return tuple(
+            replace(
+                link,
+                train_digest=digests[link.train_split, link.train],
+                train_dataset=names[link.train_split],
+            )
+            for link in links
+        )
 
     return [
-        replace(f, digest=digests[f.split, f.test], matches=marked(f.matches), others=marked(f.others))
+        replace(
+            f,
+            digest=digests[f.split, f.test],
+            matches=marked(f.matches),
+            others=marked(f.others),
+            train_dataset=names.get(f.train_split or ""),
+        )
         if f.matches or f.others
         else f
         for f in findings

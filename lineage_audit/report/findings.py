@@ -1,7 +1,7 @@
 """What a scan says of one test clip."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Literal
 
@@ -44,6 +44,8 @@ class Link:
     """For a copy, its pieces and how it was changed."""
     train_digest: str = ""
     """Of the train clip's content, so that a decision lapses when that changes."""
+    train_dataset: str = field(default="", compare=False)
+    """The dataset that the train clip is in, as the user named it."""
 
     def is_flagged(self, rate: float) -> bool:
         if self.decision:
@@ -75,6 +77,8 @@ class Finding:
     """Of the test clip's content, so that a decision does not pass to another clip of the same name."""
     alignment: Alignment | None = None
     """Of the strongest match, if that is a copy."""
+    train_dataset: str | None = field(default=None, compare=False)
+    """The dataset that `train` is in, as the user named it."""
 
     @staticmethod
     def of(test: str, split: str, links: Iterable[Link], rate: float, digest: str = "") -> "Finding":
@@ -109,6 +113,7 @@ class Finding:
             decision="confirmed" if any(link.decision for link in matches) else decision,
             accepted=any(link.accepted for link in matches) or bool(best and best.accepted),
             digest=digest,
+            train_dataset=best.train_dataset if best else None,
             alignment=matches[0].alignment if matches else None,
         )
 

@@ -129,7 +129,7 @@ class Report:
         plain = ("test", "split", "relationship", "flagged", "train", "train_split", "detector", "p_value")
         ends = ("test_start", "test_end", "train_start", "train_end")
         return [
-            {name: getattr(f, name) for name in (*plain, "verified", "decision", "accepted")}
+            {name: getattr(f, name) for name in (*plain, "verified", "decision", "accepted", "train_dataset")}
             | dict(zip(ends, (*(f.test_span or (None, None)), *(f.train_span or (None, None))), strict=True))
             | {"matches": len(f.matches), "family": family.get((f.split, f.test))}
             for f in self.clips

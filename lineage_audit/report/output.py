@@ -17,7 +17,7 @@ from lineage_audit.text import spreadsheet_cell
 MATCH_COLUMNS = (
     *("test", "train", "relationship", "detector", "p_value", "verified"),
     *("test_start", "test_end", "train_start", "train_end", "split", "train_split", "decision", "digest"),
-    "train_digest",
+    *("train_digest", "train_dataset"),
 )
 
 
@@ -80,4 +80,5 @@ def _matches(report: Report) -> Iterator[tuple]:
                 link.decision,
                 finding.digest,
                 link.train_digest,
+                link.train_dataset,
             )

@@ -10,6 +10,7 @@ import pytest
 import zarr
 
 from lineage_audit.datasets import declared_splits, open_dataset, write_keep_list
+from lineage_audit.datasets.zarr_arrays import OLD_LIBRARY
 from lineage_audit.errors import AuditError
 from tests.datasets.making import footage, ids, picture, read, sent, shows, write, write_video
 from tests.datasets.written.make import frames
@@ -79,14 +80,18 @@ LENGTHS = [9, 14]
 
 
 def write_buffer(store, version=2, cameras=True, **frame_options):
-    group = zarr.open_group(store, mode="w", zarr_format=version)
+    """With whichever release of the library is installed. Diffusion Policy and UMI use release 2."""
+    if OLD_LIBRARY and version == 3:
+        pytest.skip("this release of zarr has no format 3")
+    group = zarr.open_group(str(store), mode="w", **({} if OLD_LIBRARY else {"zarr_format": version}))
+    add = group.create_dataset if OLD_LIBRARY else group.create_array
     steps = np.arange(sum(LENGTHS))
-    group.create_array("meta/episode_ends", data=np.cumsum(LENGTHS))
-    group.create_array("data/action", data=np.stack([steps, -steps], 1))
-    group.create_array("data/timestamp", data=1e9 + steps / 4)
+    add("meta/episode_ends", data=np.cumsum(LENGTHS))
+    add("data/action", data=np.stack([steps, -steps], 1))
+    add("data/timestamp", data=1e9 + steps / 4)
     if cameras:
         joined = np.concatenate([footage(seed, length) for seed, length in enumerate(LENGTHS)])
-        group.create_array("data/img", data=joined, **({"chunks": (4, 48, 32, 3)} | frame_options))
+        add("data/img", data=joined, **({"chunks": (4, 48, 32, 3)} | frame_options))
     return store
 
 
@@ -104,9 +109,8 @@ def test_a_zarr_replay_buffer(tmp_path, version, options):
 def test_umis_jpeg_xl_frames(tmp_path, monkeypatch):
     codecs = pytest.importorskip("imagecodecs.numcodecs")
     codecs.register_codecs(verbose=False)
-    store = write_buffer(
-        tmp_path / "a.zarr", chunks=(1, 48, 64, 3), compressors=codecs.Jpegxl(level=99, effort=1)
-    )
+    packing = {"compressor" if OLD_LIBRARY else "compressors": codecs.Jpegxl(level=99, effort=1)}
+    store = write_buffer(tmp_path / "a.zarr", chunks=(1, 48, 64, 3), **packing)
     with monkeypatch.context() as patch:
         patch.setattr("lineage_audit.datasets.zarr_arrays.find_spec", lambda name: None)
         with pytest.raises(AuditError, match="`codecs` extra"):
@@ -124,7 +128,7 @@ def test_a_changed_or_missing_chunk_is_noticed(tmp_path):
 
 def test_zarr_that_is_not_read_is_unchecked(tmp_path):
     write_video(write_buffer(tmp_path / "a.zarr") / "stray.mp4")
-    zarr.create_array(tmp_path / "b.zarr", data=footage())
+    zarr.save_array(str(tmp_path / "b.zarr"), footage())
     described = write_buffer(tmp_path / "c.zarr") / "data/img/.zarray"
     write(described, json.dumps(json.loads(described.read_text()) | {"filters": [{"id": "pickle"}]}))
     dataset = open_dataset(tmp_path)
