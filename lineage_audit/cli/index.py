@@ -1,6 +1,7 @@
 """`lineage-audit index`."""
 
 import json
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,10 @@ def index(dataset: str, out: Path, as_json: bool, quiet: bool, **options: Any) -
         click.echo(json.dumps(written._asdict(), default=str, indent=1))
     elif not quiet:
         size = f"{out.stat().st_size / 1e6:,.1f} MB"
-        click.echo(printable(f"{out} holds {written.clips:,} clips in {size}. Digest: {written.digest}"))
+        click.echo(
+            printable(f"{out} holds {written.clips:,} clips in {size}. Its digest is {written.digest}.")
+        )
+        click.echo(printable(f"Scan against it with: lineage-audit scan {shlex.quote(str(out))} TEST"))
     if not quiet:
         terminal.show_gaps(Console(stderr=True), written.unchecked.items(), written.notes, "--json")
     sys.exit(EXIT_STATUS["incomplete" if written.unchecked else "clean"])

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from lineage_audit.cli._run_options import Share, judging_options, run_options, sides_of
-from lineage_audit.text import printable
 
 
 @click.command()
@@ -55,5 +54,5 @@ def scan(
         click.echo(report.to_json(), nl=False)
     elif not quiet:
         terminal.show(report, Console())
-        click.echo(printable(f"Open {out / 'report.html'} to see the evidence. The lists are beside it."))
+        terminal.show_next_steps(report, out, Console())
     sys.exit(report.exit_status)

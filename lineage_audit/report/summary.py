@@ -13,7 +13,7 @@ LISTED = 100
 
 
 def markdown(report: Report) -> str:
-    flagged, unchecked = len(report.flagged), Counter(item.split for item in report.unchecked)
+    unchecked = Counter(item.split for item in report.unchecked)
     sides = [
         (side.split, _code(side.name), f"{side.clips:,}", f"{unchecked[side.split]:,}", _code(side.digest))
         for side in report.datasets
@@ -27,7 +27,7 @@ def markdown(report: Report) -> str:
     parts = [
         f"### Lineage audit: {wording.label(report)}",
         f"{wording.headline(report)} {wording.gate_sentence(report, names=False)}",
-        wording.chance_sentence(report.false_removal_rate, len(report.clips), flagged),
+        wording.chance_sentence(report),
         review and f"Of the findings, a reviewer {review}.",
         _table(("Split", "Dataset", "Clips", "Unchecked", "Digest"), sides),
         _table(("Relationship", "Clips", "Meaning"), kinds),

@@ -1,5 +1,6 @@
 """The sentences that the terminal, the page and the summary share."""
 
+from lineage_audit.detectors.alignment import Alignment
 from lineage_audit.report.gate import DEFAULT_GATE
 from lineage_audit.report.model import EXIT_STATUS, Report
 
@@ -11,6 +12,8 @@ MEANINGS = {
     "same-scene": "the same camera and setting, a different event",
     "independent": "nothing like it in train",
 }
+# A crop or a change of speed smaller than this share may be the fit's own error.
+UNNOTICED = 0.05
 BLIND_SPOTS = (
     "Data that was not given to it, such as a pretraining set, and leaks through sound, text or labels.",
     "Many rerenders from a very different camera, and matches that are very brief or cropped very tightly.",
@@ -35,17 +38,27 @@ def headline(report: Report) -> str:
         where = "that another clip shows too" if alone else "that is already in train"
         subject = f"{flagged:,} of {clips:,} {'' if alone else 'test '}clips ({flagged / clips:.1%})"
         return f"{subject} {'shows' if flagged == 1 else 'show'} an event {where}."
-    found = f"No leak beyond chance among {clips:,} checked clip{'s' * (clips != 1)}"
+    found = f"No leak{' beyond chance' * bool(flagged)} was found among {count(clips, 'checked clip')}"
     if verdict == "incomplete":
-        return f"{found}, but {len(report.unchecked):,} could not be read in full."
+        return f"{found}, but {len(report.unchecked):,} could not be checked."
     return f"{found}."
 
 
-def chance_sentence(rate: float, clips: int, flagged: int) -> str:
-    return (
-        f"At a false-removal rate of {percent(rate)}, chance alone flags up to about "
-        f"{rate * clips:,.1f} of this many; this scan flagged {flagged:,}."
-    )
+def chance_sentence(report: Report) -> str:
+    rate, flagged = report.false_removal_rate, len(report.flagged)
+    sentence = f"At a false-removal rate of {percent(rate)}, "
+    if (mistakes := rate * len(report.clips)) < 1:
+        sentence += "fewer than one of these clips should be flagged by mistake."
+    else:
+        sentence += f"up to about {mistakes:,.0f} of these clips may be flagged by mistake."
+    if flagged and report.verdict != "contaminated":
+        sentence += f" That can explain the {count(flagged, 'flag')} here."
+    return sentence
+
+
+def is_leaking(report: Report) -> bool:
+    """Whether there are clips to remove, by the verdict or by the gate."""
+    return label(report) in ("contaminated", "failed")
 
 
 def label(report: Report) -> str:
@@ -66,6 +79,23 @@ def gate_sentence(report: Report, names: bool = True) -> str:
     allowed += [f"up to {percent(gate.max_unchecked)} unchecked clips"] * bool(gate.max_unchecked)
     allowed += [count(accepted, "accepted finding")] * bool(accepted)
     return f"The gate passes, since it allows {' and '.join(allowed)}." if allowed else "The gate passes."
+
+
+def changes(alignment: Alignment | None) -> str:
+    """How a copy differs from its source, such as "cropped to 56%, mirrored"."""
+    if alignment is None:
+        return ""
+    kept, filled = ((b[2] - b[0]) * (b[3] - b[1]) for b in (alignment.train_box, alignment.test_box))
+    said = {
+        f"cropped to {kept:.0%}": kept < 1 - UNNOTICED,
+        f"in {filled:.0%} of the picture": filled < 1 - UNNOTICED,
+        "mirrored": alignment.mirrored,
+        f"turned {alignment.turn}°": alignment.turn,
+        f"{alignment.speed:.2g}× as fast": abs(alignment.speed - 1) > UNNOTICED,
+        "backwards": alignment.backwards,
+        f"in {len(alignment.pieces)} pieces": len(alignment.pieces) > 1,
+    }
+    return ", ".join(words for words, holds in said.items() if holds)
 
 
 def count(number: int, noun: str) -> str:

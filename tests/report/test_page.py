@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.footage import footage
+from benchmarks.footage import RATE, footage
 from lineage_audit import AuditError, Gate, scan
+from lineage_audit.detectors.alignment import Alignment, Piece
 from lineage_audit.report import page as report_page
 from lineage_audit.report.decisions import Review
 from lineage_audit.review.opening import reviewing
@@ -199,6 +200,7 @@ def test_the_page_says_what_the_report_says(visit, tmp_path):
     assert (names(page), names(page, 2)) == (["scene", "miss"], ["faint", "far"])
     press(page, "c")
     assert not page.is_visible("#gate")
+    assert "do not count them yet" in page.text_content("#tally")
     for words, answer in (
         ("own/12.", "is not flagged"),
         ("broken", "not checked"),
@@ -305,6 +307,41 @@ def test_the_server_answers_only_its_own_address_about_the_reports_clips(scanned
         served(root / "out", decisions=root / "out/matches.csv"),
     ):
         pass
+
+
+def test_a_cropped_turned_and_recut_copy_is_laid_on_its_source(visit, tmp_path):
+    source = footage(3, frames=2 * RATE, size=(96, 192))
+    halves = np.concatenate([source[: RATE // 2], source[RATE:]])[::-1]
+    save(tmp_path / "train/a.mp4", source)
+    save(tmp_path / "test/b.mp4", np.rot90(halves[:, :, :96][:, :, ::-1], -1, axes=(1, 2)).copy())
+    pieces = Piece((0, 1), (1, 2)), Piece((1, 1.5), (0, 0.5))
+    found = Alignment(pieces, train_box=(0, 0, 0.5, 1), mirrored=True, turn=90, backwards=True)
+    report = report_of({"b.mp4": [replace(link("a.mp4", kind="copy"), alignment=found)]})
+    (tmp_path / "report.json").write_text(report.to_json())
+    with served(
+        tmp_path / "report.json",
+        str(tmp_path / "train"),
+        str(tmp_path / "test"),
+        decisions=tmp_path / "d.json",
+    ) as server:
+        page = visit(server.url)
+        page.wait_for_function("() => viewer.scene.clips[1] instanceof Reel")
+        assert "cropped to 50%, mirrored, turned 90°, backwards, in 2 pieces" in page.text_content(
+            "#strength"
+        )
+        for position, times in ((0.2, [0.3, 1.7]), (0.8, [1.2, 0.3])):
+            frames = page.evaluate(
+                "async (at) => (await framesAt(viewer.scene.clips, viewer.link, at)).map((f) => f.time)",
+                position,
+            )
+            assert frames == pytest.approx(times, abs=1 / RATE)
+        ours, theirs = page.evaluate(
+            """async () => {
+                const [a, b] = await changesAt(viewer.scene.clips, viewer.link, 0.2);
+                return [[...a], [...a].map((_, cell) => b[sourceOf(cell, viewer.scene.turn)])];
+            }"""
+        )
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.7
 
 
 def test_tracks_from_another_camera_are_laid_on_each_other(visit, tmp_path):

@@ -3,15 +3,15 @@
 import base64
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from lineage_audit.report import wording
+from lineage_audit.report.lists import cleaned_lists
 from lineage_audit.report.model import Report
 from lineage_audit.report.page.data import page_data
 from lineage_audit.runtime.store import key_of
@@ -37,15 +37,6 @@ class Previews:
     """The positions of the test and train panes, by "row/link"."""
 
 
-class Offer(NamedTuple):
-    """A cleaned list."""
-
-    name: str
-    held_out: bool
-    address: str
-    """Its content as a data URL, or "" if it is too large."""
-
-
 def render(report: Report, previews: Previews | None, folder: Path, saving_to: Path | None = None) -> str:
     """`folder` holds the scan's other files. Without `previews`, those of the page in it are used again.
 
@@ -69,7 +60,9 @@ def render(report: Report, previews: Previews | None, folder: Path, saving_to: P
         leaks=data["leaks"],
         served=data["served"],
         meanings=wording.meanings(report),
-        offers=list(_offers(report, folder)),
+        keep=list(map(_offer, cleaned_lists(report, folder, held_out=True))),
+        drop=list(map(_offer, cleaned_lists(report, folder, held_out=False))),
+        leaking=wording.is_leaking(report),
         blind_spots=wording.BLIND_SPOTS,
         most=LINES_SHOWN,
         style=read("page.css"),
@@ -94,13 +87,8 @@ def _previews_in(page: Path, stamp: str) -> Previews:
         return Previews()
 
 
-def _offers(report: Report, folder: Path) -> Iterator[Offer]:
-    """For each split, the list in the form that the user's loader takes, if that is one file."""
-    found = {path.stem: path for path in folder.iterdir() if path.is_file() and not path.is_symlink()}
-    for side in report.datasets:
-        stems = [f"{verb}-{side.split}" for verb in (("keep", "clean") if side.held_out else ("drop",))]
-        if (path := next((found[stem] for stem in stems if stem in found), None)) and path.stat().st_size:
-            content = base64.b64encode(path.read_bytes()) if path.stat().st_size <= LIST_BYTES else b""
-            yield Offer(
-                path.name, side.held_out, f"data:text/plain;base64,{content.decode()}" * bool(content)
-            )
+def _offer(path: Path) -> tuple[str, str]:
+    """A list's name, and its content as a data URL unless it is too large."""
+    if path.stat().st_size > LIST_BYTES:
+        return path.name, ""
+    return path.name, f"data:text/plain;base64,{base64.b64encode(path.read_bytes()).decode()}"

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from lineage_audit.detectors.alignment import Alignment
 from lineage_audit.detectors.interface import LEAKS
 from lineage_audit.report import wording
 from lineage_audit.report.families import Groups, Member
@@ -35,7 +36,7 @@ def page_data(report: Report) -> dict[str, Any]:
         texts = [link.train, link.train_split, link.train_digest, link.relationship, link.evidence]
         texts += [link.camera, link.train_camera, link.decision or ""]
         flagged_from = bisect_left(levels, True, key=link.is_flagged)
-        return [*map(name, texts), link.p_value, flagged_from, pieces_of(link)]
+        return [*map(name, texts), link.p_value, flagged_from, pieces_of(link), _framing(link.alignment)]
 
     def row_cells(row: Row) -> list:
         finding, at = row.finding, position.pop(id(row.finding))
@@ -69,15 +70,26 @@ def page_data(report: Report) -> dict[str, Any]:
 
 def outcome(report: Report) -> dict[str, Any]:
     """What the top of the page says."""
-    rate, flagged = report.false_removal_rate, len(report.flagged)
+    rate = report.false_removal_rate
     return {
         "rate": rate,
         "label": wording.percent(rate),
         "verdict": wording.label(report),
         "headline": wording.headline(report),
         "gate": wording.gate_sentence(report),
-        "chance": wording.chance_sentence(rate, len(report.clips), flagged),
+        "chance": wording.chance_sentence(report),
         "counts": report.counts,
+    }
+
+
+def _framing(alignment: Alignment | None) -> dict[str, Any] | None:
+    if alignment is None:
+        return None
+    return {
+        "boxes": (alignment.test_box, alignment.train_box),
+        "mirrored": alignment.mirrored,
+        "turn": alignment.turn,
+        "words": wording.changes(alignment),
     }
 
 

@@ -41,9 +41,17 @@ const decisions = {
     return link;
   },
 
+  decided() {
+    return FINDINGS.flatMap((finding) => finding.links.filter((link) => this.on(link)));
+  },
+
+  // Changes whenever any decision does.
+  signature() {
+    return this.decided().map((link) => link.id + this.on(link)).join();
+  },
+
   rows() {
-    const links = FINDINGS.flatMap((finding) => finding.links.filter((link) => this.on(link)));
-    const rows = links.map((link) => {
+    const rows = this.decided().map((link) => {
       const { test, split, digest } = link.finding;
       return JSON.stringify({ test, train: link.train, decision: this.on(link), split, digest, train_digest: link.digest, relationship: link.kind });
     });

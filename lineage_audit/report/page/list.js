@@ -43,6 +43,7 @@ const list = {
     this.groups = grouped(sorted, GROUPS[$("group").value]);
     this.shown = [...this.groups.values()].flat();
     this.page = -1;
+    this.drawnFor = decisions.signature();
     $("elsewhere").replaceChildren(...(words.length ? this.elsewhere(found.filter((f) => !keep(f)), fits) : []));
   },
 

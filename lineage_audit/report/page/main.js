@@ -22,16 +22,17 @@ function showTally() {
   Object.assign($("tally"), { hidden: !own.length && !problem, textContent: problem || `${tally} ${decisions.store.status()}` });
   $("tally").classList.toggle("failed", Boolean(problem));
   // The scan's gate knows nothing of these decisions, and may no longer hold.
-  $("gate").hidden = own.length > 0;
+  $("gate").classList.toggle("stale", own.length > 0);
 }
 
 // After a change that the reader did not just make here. The pair on show stays, if it is still listed.
 function showDecisions() {
+  showTally();
+  if (list.drawnFor === decisions.signature()) return;
   const { link } = viewer;
   list.refresh();
   const at = list.shown.indexOf(link?.finding);
   list.select(at < 0 ? list.at : at, link);
-  showTally();
 }
 
 function decide(word) {

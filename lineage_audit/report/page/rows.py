@@ -68,4 +68,9 @@ def _some_links(finding: Finding, most: int) -> list[Link]:
 
 
 def pieces_of(link: Link) -> list[Piece]:
-    return [(*link.test_span, *link.train_span)]
+    if not (link.alignment and link.alignment.pieces):
+        return [(*link.test_span, *link.train_span)]
+    start, stop = (1, 0) if link.alignment.backwards else (0, 1)
+    return [
+        (*each.test_span, each.train_span[start], each.train_span[stop]) for each in link.alignment.pieces
+    ]

@@ -30,7 +30,7 @@ const inBrowser = {
     return (!link.decision || link.decision === over) && word ? word : "";
   },
 
-  status: () => "They are not counted above: export them, and scan again.",
+  status: () => "The verdict and the lists above do not count them yet: export them, and scan again.",
 };
 
 // In the file that `lineage-audit review` writes. Changes wait in `unsent` until it has them.

@@ -49,7 +49,7 @@ const viewer = {
     const { link, scene } = this;
     $("pair").hidden = $("permalink").hidden = $("confirm").disabled = $("dismiss").disabled = !link;
     $("undo").disabled = !decisions.history.length;
-    $("clear").hidden = !link?.finding.links.some((each) => decisions.isOwn(each));
+    $("clear").disabled = !link?.finding.links.some((each) => decisions.isOwn(each));
     $("kind").replaceChildren();
     $("strength").textContent = link ? "" : "No finding is on show.";
     if (!link) return;
@@ -71,9 +71,10 @@ const viewer = {
       $(`${id}-name`).replaceChildren(label, side ? link.train : finding.test, camera, note ? element("b", {}, ` (${note})`) : "");
     });
     const changes = [scene.turn?.mirrored && "mirrored", scene.turn?.turn && "turned"].filter(Boolean).join(" and ");
+    const fit = changes ? ` Train is ${changes} to fit.` : drawnAs(link) === "curves" ? " Between two viewpoints, only its timing agrees." : "";
     $("overlay-name").textContent = scene.tracks
       ? "Tracks: test in magenta, and train in green as the test camera would see it."
-      : scene.turn ? `Motion: test in magenta, train in green, both in white.${changes && ` Train is ${changes} to fit.`}` : "";
+      : scene.turn ? `Motion: test in magenta, train in green, both in white.${fit}` : "";
     this.listMatches();
   },
 
@@ -135,7 +136,6 @@ const viewer = {
       drawTracks(context, scene.tracks, boxes[0], "#4be38a", 2);
     } else if (changes) drawMotion(context, changes, scene.turn, boxes[0]);
     $("scrub").value = Math.round(1000 * position);
-    $("screens").dataset.times = frames.map((frame) => frame?.time);
     drawTimeline(link, position);
   },
 
