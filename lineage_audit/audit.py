@@ -16,7 +16,7 @@ from lineage_audit.detectors.registry import GROUPS, groups_of, in_groups, signa
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints import packing
 from lineage_audit.fingerprints.catalogue import Catalogue
-from lineage_audit.fingerprints.sides import catalogue_of, open_sides, protected
+from lineage_audit.fingerprints.sides import catalogue_of, listing, open_sides, protected
 from lineage_audit.previews.gathering import gather
 from lineage_audit.report import Report, Side, Unchecked
 from lineage_audit.report.decisions import Review
@@ -61,7 +61,8 @@ def scan(
     inputs = [train, test, calibration, decisions, accept]
     folder = None if out is None else OutputFolder(out, "scan", inputs)
     method = Method.of(false_removal_rate, detectors, calibration, decisions, accept)
-    opened, held_out = open_sides(train, test, read_options)
+    with listing(cache, train, test):
+        opened, held_out = open_sides(train, test, read_options)
     roots = protected(opened.values(), train, read_options)
     if folder:
         folder.prepare(roots)

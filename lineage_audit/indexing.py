@@ -8,7 +8,7 @@ from lineage_audit.datasets import DEFAULT_OPTIONS, DatasetSource, ReadOptions
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints.index_file import HEADER, is_index, write_index
 from lineage_audit.fingerprints.index_store import reading_index
-from lineage_audit.fingerprints.sides import WHOLE, catalogue_of, open_side, protected
+from lineage_audit.fingerprints.sides import WHOLE, catalogue_of, listing, open_side, protected
 from lineage_audit.runtime.outputs import OutputFile
 from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.runtime.store import explained
@@ -36,7 +36,8 @@ def index(
     progress: bool = False,
 ) -> Index:
     """Fingerprint every clip of a dataset. The file `out` can then stand in for it in `scan`."""
-    path, source = Path(out), open_side(dataset, read_options)
+    with listing(cache, dataset):
+        path, source = Path(out), open_side(dataset, read_options)
     roots = protected([source], dataset, read_options)
     file = OutputFile(path, roots, is_ours=_has_header)
     if path.exists() and path.stat().st_size and not is_index(path):

@@ -137,13 +137,18 @@ class Table:
         )
 
 
+def _path(path: str | Path) -> Path:
+    """A path that is not on a local disk must stay as it is."""
+    return Path(path) if isinstance(path, str) else path
+
+
 def read_table(path: str | Path, required: Sequence[Column] = ()) -> Table:
     """Read a table that has the `required` columns, leaving out its empty rows.
 
     JSON may be a list of objects, or an object that holds one such list. It may also be a list of values
     or an object of `name: value` or `name: {...}`; names and values then fill the required columns in order.
     """
-    table = Table(Path(path), read_text(path))
+    table = Table(_path(path), read_text(path))
     if WRAPPED.match(table.text):
         raise AuditError(f"{path}, line 1: remove the comment or code fence around the data")
     wanted = [(column,) if isinstance(column, str) else column for column in required]
@@ -162,7 +167,7 @@ def read_table(path: str | Path, required: Sequence[Column] = ()) -> Table:
 
 def read_lines(path: str | Path) -> Table:
     """Read a list that has no header. Each line that is not empty is a row, with the one column `line`."""
-    table = Table(Path(path), read_text(path), ["line"], positions={"line": 0})
+    table = Table(_path(path), read_text(path), ["line"], positions={"line": 0})
     lines = enumerate(_lines(table.text), 1)
     table.rows = [Row(table, at, (line,)) for at, line in lines if line.strip(f"{SEPARATORS} \xa0\r\n")]
     return table
@@ -176,9 +181,9 @@ def read_json(path: str | Path) -> Any:
 def read_text(path: str | Path) -> str:
     """Read UTF-8. Other bytes are kept as file names keep them, so that a list can name any file."""
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
+        if _path(path).stat().st_size > MAX_BYTES:
             raise AuditError(f"{path}: larger than the {MAX_BYTES // 1024**3} GB that a table may be")
-        text = Path(path).read_bytes().decode("utf-8", "surrogateescape")
+        text = _path(path).read_bytes().decode("utf-8", "surrogateescape")
     except OSError as error:
         raise AuditError(f"{path}: {error.strerror}") from error
     if "\0" in text:

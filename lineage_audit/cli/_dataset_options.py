@@ -3,7 +3,6 @@
 import functools
 import shlex
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
@@ -11,7 +10,7 @@ import click
 OPTIONS = {
     "root": click.option(
         "--root",
-        type=click.Path(exists=True, path_type=Path),
+        type=click.Path(),
         help="What the entries of a list are relative to, if not the list's own folder.",
     ),
     "time_axis": click.option(

@@ -13,6 +13,9 @@ from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.listing import NoVideosError, finished, open_path, walked
 from lineage_audit.datasets.names import SPLIT_WORDS, VIDEO_SUFFIXES, split_in, suffix_of
 from lineage_audit.datasets.options import ReadOptions, place_of
+from lineage_audit.datasets.places.addresses import shown
+from lineage_audit.datasets.places.naming import path_of
+from lineage_audit.datasets.places.path import VirtualPath, on_disk
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import AuditError
 from lineage_audit.tables import read_text
@@ -25,9 +28,12 @@ LIST_WORDS = {"list", "split", "files", "videos", "clips", "ids"}
 
 def read(name: str, options: ReadOptions, with_rest: bool) -> Declared:
     """Unless `with_rest`, no folder is walked just to find what is in no split."""
-    path, options = Path(name), options.of(name)
+    path, options = path_of(name), options.of(name)
+    # What is listed once need not be listed again, but a pattern is only text.
+    whole_dataset = path if isinstance(path, VirtualPath) and path.exists() else name
+    name = shown(name)
     if not path.is_dir():
-        return splits.divide(open_path(name, options))
+        return splits.divide(open_path(whole_dataset, options))
 
     def rest(covered: Iterable[str], id_: str = "") -> Dataset:
         source = Source(path, id_, options)
@@ -37,7 +43,7 @@ def read(name: str, options: ReadOptions, with_rest: bool) -> Declared:
         found = {}
         for split, folder in list(folders.items()):
             try:
-                found[split] = open_path(str(folder), options)
+                found[split] = open_path(folder, options)
             except NoVideosError:
                 if split.lower() in SPLIT_WORDS:
                     raise
@@ -48,7 +54,7 @@ def read(name: str, options: ReadOptions, with_rest: bool) -> Declared:
         found = {split: opened[file] for split, file in lists.named.items() if file in opened}
         outside = Dataset(name, (), [])
         if lists.mixed and opened:
-            whole = Dataset(name, (path,), [])
+            whole = Dataset(name, on_disk(path), [])
             for part in opened.values():
                 whole.add(part)
             whole.clips = list({clip.id: clip for clip in whole.clips}.values())
@@ -57,7 +63,7 @@ def read(name: str, options: ReadOptions, with_rest: bool) -> Declared:
             outside.add(rest(set().union(*(part.covered for part in opened.values()))))
             next(iter(found.values())).notes += lists.notes
             return found, outside
-    return splits.divide(open_path(name, options), is_folder=True)
+    return splits.divide(open_path(whole_dataset, options), is_folder=True)
 
 
 def _open_lists(files: list[Path], folder: Path, options: ReadOptions) -> dict[Path, Dataset]:
@@ -79,8 +85,8 @@ def _open_lists(files: list[Path], folder: Path, options: ReadOptions) -> dict[P
 def _open_list(path: Path, folder: Path, options: ReadOptions) -> Dataset:
     if options.of(path).root is None:
         with suppress(AuditError):  # Its entries may be relative to the list instead.
-            return open_path(str(path), replace(options, root=folder))
-    return open_path(str(path), options)
+            return open_path(path, replace(options, root=folder))
+    return open_path(path, options)
 
 
 def _is_list(path: Path, stems: set[str]) -> bool:

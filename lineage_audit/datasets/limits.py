@@ -16,6 +16,10 @@ MAX_PIECE_BYTES = 1024**3
 MAX_STATE_VALUES = 128 * 1024**2
 # Cameras that one array, or one sample, may hold. A longer axis counts clips.
 MAX_CAMERAS = 8
+# A compressed tar, or one member of a zip, once unpacked. Public ones hold up to hundreds of gigabytes.
+MAX_UNPACKED_BYTES = 1024**4
+# Folders in a zip or at an address. A server that follows a link to a folder above it has no end of them.
+MAX_FOLDER_DEPTH = 64
 # Clips that one file may declare: ten times the largest PhyWorld file.
 MAX_CLIPS = 30_000_000
 

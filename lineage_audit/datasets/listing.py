@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import gc
-import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path
 
@@ -17,39 +16,41 @@ from lineage_audit.datasets.decoding.stored import HEAD_BYTES, open_file, readin
 from lineage_audit.datasets.layouts import lists
 from lineage_audit.datasets.names import counted, suffix_of
 from lineage_audit.datasets.options import ReadOptions
+from lineage_audit.datasets.places import ahead
+from lineage_audit.datasets.places.addresses import shown
+from lineage_audit.datasets.places.naming import expanded, path_of
+from lineage_audit.datasets.places.path import exists, on_disk
 from lineage_audit.datasets.source import Source, names_to_keep
 from lineage_audit.datasets.tree import Tree
 from lineage_audit.errors import AuditError, UnreadableClipError
-
-SHARD_RANGE = re.compile(r"(.*)\{(\d{1,9})\.\.(\d{1,9})\}([^/]*)")
-# The largest public WebDatasets have a few hundred thousand shards.
-MAX_SHARDS = 1_000_000
 
 
 class NoVideosError(AuditError):
     """A dataset holds no clip that can be read."""
 
 
-def open_path(name: str, options: ReadOptions) -> Dataset:
-    path, tree, options = Path(name), Tree(), options.of(name)
-    roots: tuple[Path, ...] = (path,)
+def open_path(name: str | Path, options: ReadOptions) -> Dataset:
+    path, tree, options = path_of(name), Tree(), options.of(name)
+    roots = on_disk(path)
     with _no_collection():
         if name and path.is_dir():
             tree.walk(Source(path, "", options))
-        elif name and os.path.lexists(path):
+        elif name and exists(path):
             source = Source(path, path.name, options, alone=True)
             if not path.is_file():
-                raise AuditError(f"{name}: neither a file nor a folder; is it a broken link or a pipe?")
+                raise AuditError(f"{path}: neither a file nor a folder; is it a broken link or a pipe?")
             if not tree.add_file(source) and _may_be_list(path):
                 tree = Tree()
                 tree.found = lists.read(
-                    source, lambda root: open_path(str(root), replace(options, root=None, each={}))
+                    source, lambda root: open_path(root, replace(options, root=None, each={}))
                 )
         else:
-            roots = _shards(name)
-            for shard in roots:
-                tree.add_file(Source(shard, shard.name, options))
-        dataset = replace(_gathered(tree, options), name=name, roots=roots)
+            shards = _shards(name, options)
+            roots = tuple(root for shard in shards for root in on_disk(shard.path))
+            ahead.peek(shard.path for shard in shards)
+            for shard in shards:
+                tree.add(shard)
+        dataset = replace(_gathered(tree, options), name=shown(name), roots=roots)
     there = tree.describe_passed_over()
     if tree.ignored:
         return finished(dataset, "--ignore leaves none")
@@ -94,19 +95,14 @@ def _may_be_list(path: Path) -> bool:
     return suffix_of(path.name) in {*names.LIST_SUFFIXES, ".parquet"} or harmless.is_text(head)
 
 
-def _shards(name: str) -> tuple[Path, ...]:
-    """The files that `shard-{000..123}.tar` stands for."""
-    match = SHARD_RANGE.fullmatch(name)
-    if match is None:
-        raise AuditError(f"{name or repr(name)}: no such file or folder")
-    before, first, last, after = match.groups()
-    numbers = range(int(first), int(last) + 1)
-    if len(numbers) > MAX_SHARDS:
-        raise AuditError(f"{name}: more than {MAX_SHARDS:,} shards")
-    shards = tuple(Path(f"{before}{number:0{len(first)}d}{after}") for number in numbers)
-    if not any(map(os.path.exists, shards)):
-        raise AuditError(f"{name}: no such files")
-    return shards
+def _shards(name: str | Path, options: ReadOptions) -> list[Source]:
+    """The files or folders that `shard-{000..123}.tar` stands for, with ids from where they part."""
+    paths = expanded(name) if isinstance(name, str) else []
+    if not any(map(exists, paths)):
+        raise AuditError(f"{shown(name) or repr(name)}: no such {'files' if paths else 'file or folder'}")
+    levels = zip(*(path.parts[:-1] for path in paths), strict=False)
+    shared = len(list(takewhile(lambda steps: len(set(steps)) == 1, levels)))
+    return [Source(path, "/".join(path.parts[shared:]), options) for path in paths]
 
 
 def finished(dataset: Dataset, otherwise: str) -> Dataset:

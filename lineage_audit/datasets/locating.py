@@ -18,6 +18,9 @@ from lineage_audit.datasets.entries import CLIP_SUFFIXES, Entry
 from lineage_audit.datasets.layouts.frames import FrameFiles
 from lineage_audit.datasets.names import IMAGE_SUFFIXES, role_of, suffix_of
 from lineage_audit.datasets.options import place_of
+from lineage_audit.datasets.places import ahead
+from lineage_audit.datasets.places.naming import path_of, through_zips
+from lineage_audit.datasets.places.path import NoIndexError, VirtualPath, exists, is_dir, is_remote
 from lineage_audit.datasets.source import Source
 from lineage_audit.datasets.tree import Tree
 from lineage_audit.errors import AuditError
@@ -41,12 +44,15 @@ def finder_for(
     source: Source, entries: list[Entry], open_root: Callable[[Path], Dataset]
 ) -> tuple[Finder, list[str]]:
     """A finder that finds some of the entries, and notes for the user."""
-    root = Path(source.options.root or source.path.parent)
-    if not root.exists():
+    root = path_of(source.options.root, ask=False) if source.options.root else source.path.parent
+    # A web server may have the files of a folder and know nothing of the folder.
+    if not (is_remote(root) or root.exists()):
         raise AuditError(f"{root}: no such folder; correct --root")
     at_root, folders = ByPath(source, root), []
     are_ids = source.options.root and any(INNER_ID.search(entry.name) for entry in entries)
-    if root.is_dir() and not are_ids:
+    if (is_remote(root) or root.is_dir()) and not are_ids:
+        if is_remote(root):
+            ahead.expect(root / at_root.within(entry.name) for entry in entries)
         probes = entries[:: math.ceil(len(entries) / PROBES)]
         if any(map(at_root.locate, probes)):
             return at_root, []
@@ -77,7 +83,7 @@ def finder_for(
 
 def _folders_with(source: Source, root: Path, probes: list[Entry]) -> list[Path]:
     """The folders in the root that entries are relative to."""
-    folders = sorted(path for path in root.iterdir() if os.path.isdir(path))[:MAX_FOLDERS_TRIED]  # noqa: PTH112
+    folders = sorted(filter(is_dir, _children(root)))[:MAX_FOLDERS_TRIED]
     # Splits reuse names, so `test.txt` never means what is in `train/`.
     if role := role_of(source.path.stem):
         folders = [folder for folder in folders if role_of(folder.name) in (role, None)]
@@ -90,12 +96,24 @@ def _folders_with(source: Source, root: Path, probes: list[Entry]) -> list[Path]
     return sorted(set(holder.values()))
 
 
+def _children(folder: Path) -> list[Path]:
+    try:
+        return list(folder.iterdir())
+    except (OSError, ValueError, NoIndexError):
+        return []
+
+
 def _spellings(entry: Entry) -> Iterator[str]:
     # Windows writes backslashes, and a folder's name may end in what looks like a label.
     spellings = [entry.name, *entry.others, entry.name.replace("\\", "/"), entry.row["line"] or entry.name]
     if not entry.name.isascii():  # macOS writes an accent as a character of its own.
         spellings += [unicodedata.normalize("NFC", entry.name), unicodedata.normalize("NFD", entry.name)]
     return iter(dict.fromkeys(spellings))
+
+
+def _is_above(path: Path, base: Path) -> bool:
+    above = path.resolve().parts
+    return base.resolve().parts[: len(above)] == above
 
 
 def _names_for(file: str) -> list[str]:
@@ -118,21 +136,28 @@ class ByPath:
                 folders.append(f"{folder}/")
         if entry.split and len(folders) > 2:
             folders.append(folders[-1] + folders[1])
-        for path in (posixpath.normpath(folder + name) for name in _spellings(entry) for folder in folders):
-            # os.path answers False where pathlib would raise, as for a name that is too long.
-            if path != "." and os.path.exists(os.path.join(self.base, path)):  # noqa: PTH110, PTH118
+        spellings = map(self.within, _spellings(entry))
+        for path in (posixpath.normpath(folder + name) for name in spellings for folder in folders):
+            if path != "." and self._holds(path):
                 return path
             inside, name = posixpath.split(path)
             if found := self._listing(inside).get(_names_for(name)[0]):
                 return posixpath.join(inside, found)
         return None
 
+    def within(self, name: str) -> str:
+        """An entry may spell out the address of the base. Any other is a name that is not there."""
+        return name.removeprefix(f"{self.base}/") if is_remote(self.base) else name
+
+    def _holds(self, path: str) -> bool:
+        if isinstance(self.base, VirtualPath) or ".zip/" in path.lower():
+            return exists(through_zips(self.base / path))
+        # os.path is quicker, and answers False where pathlib would raise, as for a name that is too long.
+        return os.path.exists(os.path.join(self.base, path))  # noqa: PTH110, PTH118
+
     def _listing(self, folder: str) -> dict[str, str]:
         if folder not in self._listings:
-            try:
-                files = [path.name for path in (self.base / folder).iterdir()]
-            except (OSError, ValueError):
-                files = []
+            files = [path.name for path in _children(through_zips(self.base / folder))]
             files.sort(key=lambda file: (suffix_of(file) == ".mp4", file))  # The last of a name wins.
             self._listings[folder] = {
                 name: file for file in files if suffix_of(file) in CLIP_SUFFIXES for name in _names_for(file)
@@ -140,8 +165,8 @@ class ByPath:
         return self._listings[folder]
 
     def read(self, id_: str) -> Dataset:
-        source, tree = Source(self.base / id_, id_, self.options), Tree()
-        if suffix_of(id_) in CLIP_SUFFIXES or not self.base.resolve().is_relative_to(source.path.resolve()):
+        source, tree = Source(through_zips(self.base / id_), id_, self.options), Tree()
+        if suffix_of(id_) in CLIP_SUFFIXES or not _is_above(source.path, self.base):
             tree.add(source)
         else:  # A stray "/" or ".." would bring in everything around the list.
             tree.found.unreadable[id_] = "it names a folder above the dataset, not a clip"

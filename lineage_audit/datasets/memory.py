@@ -13,6 +13,8 @@ import numpy as np
 from lineage_audit.datasets.arrays import ArrayView, find_axes
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.options import ReadOptions
+from lineage_audit.datasets.places.addresses import is_address, shown
+from lineage_audit.datasets.places.naming import path_of
 from lineage_audit.datasets.source import Source
 from lineage_audit.datasets.tree import Tree
 from lineage_audit.errors import AuditError
@@ -49,13 +51,13 @@ def read(clips: Any, options: ReadOptions) -> Dataset:
         clips = [array] if axes.clip is None else list(np.moveaxis(array, axes.clip, 0))
         time_axis = axes.time - (axes.clip is not None and axes.clip < axes.time)
     if not isinstance(clips, Mapping):
-        clips = {str(c) if isinstance(c, str | os.PathLike) else at: c for at, c in enumerate(clips)}
+        clips = {shown(c) if isinstance(c, str | os.PathLike) else at: c for at, c in enumerate(clips)}
     dataset = Dataset(NAME, (), [])
     if len(set(map(str, clips))) < len(clips):
         raise AuditError(f"{NAME}: two ids are the same when written as text")
     for key, clip in clips.items():
         if isinstance(clip, str | os.PathLike):
-            dataset.add(_from_path(Source(Path(options.root or "") / clip, str(key), options)))
+            dataset.add(_from_path(Source(_path(clip, options), str(key), options)))
             continue
         array = np.asarray(clip)
         axes = find_axes(array.shape, array.dtype, time_axis or 0)
@@ -67,6 +69,10 @@ def read(clips: Any, options: ReadOptions) -> Dataset:
             view = ArrayView(MemoryArray(array), axes, Source(Path(), "", options).frame_rate(dataset))
             dataset.clips.append(Clip(str(key), (view,)))
     return dataset
+
+
+def _path(clip: Any, options: ReadOptions) -> Path:
+    return path_of(clip) if is_address(clip) else path_of(options.root or "", ask=False) / clip
 
 
 def _from_path(source: Source) -> Dataset:

@@ -13,6 +13,7 @@ from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.listing import finished, open_path
 from lineage_audit.datasets.names import canonical_split
 from lineage_audit.datasets.options import DEFAULT_OPTIONS, ReadOptions
+from lineage_audit.datasets.places.addresses import is_address, shown
 from lineage_audit.errors import AuditError
 
 SPLIT_MARK = "::"
@@ -23,20 +24,19 @@ DatasetSource = str | os.PathLike[str] | np.ndarray | Mapping[Any, Any] | Sequen
 def open_dataset(source: DatasetSource, options: ReadOptions = DEFAULT_OPTIONS) -> Dataset:
     """List a dataset's clips without decoding them.
 
-    `source` is a path, `PATH::SPLIT` for one declared split, an array of clips, or a mapping from ids to
-    arrays or paths. Raises `AuditError` if it holds no clips.
+    `source` is a path or an address, `PATH::SPLIT` for one declared split, an array of clips, or a mapping
+    from ids to arrays or paths. Raises `AuditError` if it holds no clips.
     """
     if not isinstance(source, str | os.PathLike):
         return finished(memory.read(source, options), "it is empty")
-    name = os.fspath(source)
-    path, mark, split = name.rpartition(SPLIT_MARK)
-    if not mark or os.path.lexists(name):
-        return open_path(name, options)
-    declared, _ = declaring.read(path, options.of(name), with_rest=False)
+    path, split = _parted(os.fspath(source))
+    if split is None:
+        return open_path(path, options)
+    declared, _ = declaring.read(path, options.of(source), with_rest=False)
     if found := splits.named(declared, split):
         return found
     known = ", ".join(sorted(map(canonical_split, declared), key=splits.order)) or "none"
-    raise AuditError(f"{path}: no split is named {split} (it declares {known})")
+    raise AuditError(f"{shown(path)}: no split is named {split} (it declares {known})")
 
 
 def declared_splits(source: DatasetSource, options: ReadOptions = DEFAULT_OPTIONS) -> dict[str, Dataset]:
@@ -46,7 +46,12 @@ def declared_splits(source: DatasetSource, options: ReadOptions = DEFAULT_OPTION
     """
     if not isinstance(source, str | os.PathLike):
         return {}
-    name = os.fspath(source)
-    if SPLIT_MARK in name and not os.path.lexists(name):
-        return {}
-    return splits.sides(*declaring.read(name, options, with_rest=True))
+    path, split = _parted(os.fspath(source))
+    return splits.sides(*declaring.read(path, options, with_rest=True)) if split is None else {}
+
+
+def _parted(name: str) -> tuple[str, str | None]:
+    """The dataset, and the split if one is named. The mark may also be in a file's name, or an IPv6 host."""
+    path, mark, split = name.rpartition(SPLIT_MARK)
+    in_host = is_address(name) and "]" in split
+    return (name, None) if not mark or in_host or os.path.lexists(name) else (path, split)

@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from lineage_audit.datasets.columns import NO_PRESET, PRESETS, parse_columns
+from lineage_audit.datasets.places.addresses import shown
 from lineage_audit.errors import AuditError
 
 LIST_FORMS = ("first-last", "offset-count", "count")
@@ -83,7 +84,7 @@ class ReadOptions:
 
 def place_of(path: object) -> str:
     """One spelling for a file or folder, however a list or the user led to it."""
-    return os.path.abspath(str(path))  # noqa: PTH100 - `resolve` would ask the disk about every step
+    return os.path.abspath(shown(path))  # noqa: PTH100 - `resolve` would ask the disk about every step
 
 
 def _check_group(pattern: str, column: str | None) -> None:

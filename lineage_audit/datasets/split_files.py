@@ -1,6 +1,5 @@
 """Finds the folders and the lists in which a dataset's folder declares its splits."""
 
-import os
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -10,6 +9,7 @@ from lineage_audit.datasets.decoding.stored import open_file, reading
 from lineage_audit.datasets.entries import HMDB_NAME
 from lineage_audit.datasets.names import LIST_SUFFIXES, SPLIT_WORDS, is_litter, role_of, split_in
 from lineage_audit.datasets.options import ReadOptions
+from lineage_audit.datasets.places.path import is_dir, is_remote
 from lineage_audit.errors import AuditError, UnreadableClipError
 
 LIST_FOLDER = re.compile(r"split|list|annotation|label", re.IGNORECASE)
@@ -50,7 +50,7 @@ def split_folders(root: Path, options: ReadOptions) -> dict[str, Path]:
 
 def split_lists(root: Path, options: ReadOptions) -> list[Lists]:
     """Each set of files that may be a dataset's lists, likeliest first."""
-    inner = [p for p in _children(root, options) if LIST_FOLDER.search(p.name) and os.path.isdir(p)]  # noqa: PTH112
+    inner = [p for p in _children(root, options) if LIST_FOLDER.search(p.name) and is_dir(p)]
     found = []
     for folder in [root, *inner]:
         children = _children(folder, options)
@@ -103,7 +103,9 @@ def _has_split_column(path: Path) -> bool:
     try:
         with reading(), open_file(path) as file:
             return bool(SPLIT_COLUMN.search(file.read(PEEK_BYTES)))
-    except UnreadableClipError:
+    except UnreadableClipError as error:
+        if is_remote(path):  # Without it, the dataset would be scanned as if it declared no splits.
+            raise AuditError(f"{path}: {error}") from error
         return False
 
 

@@ -16,6 +16,9 @@ from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.datasets.layouts import frames, read_container, read_folder
 from lineage_audit.datasets.names import counted, label_of, suffix_of
 from lineage_audit.datasets.options import place_of
+from lineage_audit.datasets.places import ahead
+from lineage_audit.datasets.places.archives import zip_root
+from lineage_audit.datasets.places.path import VirtualPath, is_remote
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import UnreadableClipError
 
@@ -24,7 +27,7 @@ MAX_VISITS = 32
 # Version control, download caches and environments. What clips they hold are second copies.
 TOOL_FOLDERS = {".git", ".dvc", ".cache", ".svn", ".hg", ".ipynb_checkpoints", ".venv", ".datalad", ".idea"}
 
-Identity = tuple[int, int]
+Identity = tuple[int | str, ...]
 
 
 class Tree:
@@ -48,7 +51,11 @@ class Tree:
 
     def walk(self, root: Source) -> None:
         # A link to a folder above the dataset is a loop too, and would bring in its neighbours.
-        above = frozenset(_identity(folder) for folder in root.path.resolve().parents)
+        outer = () if isinstance(root.path, VirtualPath) else root.path.resolve().parents
+        above = frozenset(map(_identity, outer))
+        ahead.survey(
+            root.path, lambda path: root.options.ignores(path) or place_of(path) in self.found.covered
+        )
         pending = [(root, above)]
         while pending:
             source, above = pending.pop()
@@ -75,6 +82,9 @@ class Tree:
                 self.found.clips.append(Clip(source.id, (VideoFile(source.path),), label_of(source.id)))
                 self.loose += [] if self._is_described(source) else [source.id]
                 return True
+            if suffix_of(name) == ".zip":
+                self._add_zip(source)
+                return True
             if (part := read_container(source)) is None:
                 harmless.check_harmless(name, opener)
             else:
@@ -92,8 +102,7 @@ class Tree:
 
     def _read_folder(self, source: Source) -> list[str]:
         """Read what lies directly in a folder, and return the folders to go on to."""
-        with os.scandir(source.path) as listing:
-            entries = {entry.name: entry for entry in listing if not names.is_litter(entry.name)}
+        entries = {entry.name: entry for entry in _entries(source.path) if not names.is_litter(entry.name)}
         if source.options.ignore:
             for name in [name for name in entries if source.options.ignores(source.path / name)]:
                 self.ignored.append(source.id_of(entries.pop(name).name))
@@ -127,9 +136,17 @@ class Tree:
             self.found.clips += clips
             self.loose += [clip.id for clip in clips]
             files += sorted(set(pictures).difference(moving))
+        if is_remote(source.path):
+            ahead.peek(source.path / name for name in files if suffix_of(name) not in names.IMAGE_SUFFIXES)
         for name in files:
             self.add_file(source.child(name))
         return folders
+
+    def _add_zip(self, source: Source) -> None:
+        """It is read as the folder that it would unpack to."""
+        described = self._described
+        self.walk(Source(zip_root(source.path), source.id, source.options))
+        self._described = described
 
     def _is_described(self, source: Source) -> bool:
         return self._described is not None and source.id.startswith(self._described)
@@ -150,12 +167,21 @@ class Tree:
         return ", ".join(words)
 
 
+def _entries(folder: Path) -> list[os.DirEntry[str] | Path]:
+    if isinstance(folder, VirtualPath):
+        return list(folder.iterdir())
+    with os.scandir(folder) as listing:
+        return list(listing)
+
+
 def _identity(folder: Path) -> Identity:
+    if isinstance(folder, VirtualPath):
+        return folder.parts
     status = folder.stat()
     return status.st_dev, status.st_ino
 
 
-def _is_folder(entry: os.DirEntry[str]) -> bool:
+def _is_folder(entry: os.DirEntry[str] | Path) -> bool:
     try:
         return entry.is_dir()
     except OSError:  # A link to itself.

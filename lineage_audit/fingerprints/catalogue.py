@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from lineage_audit.datasets import Clip, Dataset, View
 from lineage_audit.datasets.decoding.video import count_tracks, further_tracks
+from lineage_audit.datasets.places import ahead
 from lineage_audit.detectors.interface import Signal
 from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.errors import UnreadableClipError
@@ -116,12 +117,13 @@ def fingerprint(
         else:
             unknown.append(job)
 
-    workers = session.workers
+    workers = session.readers
+    cache_file = session.cache_file if workers is session.workers else None
     if unknown:
         workers.require(dataset.roots, "a dataset; it must have the same path on every machine")
     size = min(BATCH, max(1, len(unknown) // (4 * workers.count)))
     batches = deque(unknown[start : start + size] for start in range(0, len(unknown), size))
-    read = partial(_read_batch, session.cache_file, filmed, film and len(unknown) <= FILMED_VIEWS)
+    read = partial(_read_batch, cache_file, filmed, film and len(unknown) <= FILMED_VIEWS)
     with session.bar(f"Reading {split}", len(unknown)) as advance:
         for batch, outcomes in workers.run(read, batches):
             if outcomes is None and len(batch) > 1:
@@ -162,11 +164,14 @@ def _holds(cache: Store, key: str, signals: Sequence[Signal]) -> bool:
     return versions(signals).items() <= _attempted(cache, key).items() and key in cache
 
 
-def _read_batch(cache_file: Path, signals: Sequence[Signal], film: bool, batch: list[Job]) -> list[Outcome]:
+def _read_batch(
+    cache_file: Path | None, signals: Sequence[Signal], film: bool, batch: list[Job]
+) -> list[Outcome]:
     """Outcomes for as many of the first jobs as there is time for."""
     outcomes = []
+    ahead.fetch_views(job.view for job in batch)
     due = time.monotonic() + HAND_IN_SECONDS
-    with Store.open(cache_file) as cache:
+    with Store.open(cache_file) if cache_file else Store.empty() as cache:
         for job in batch:
             try:
                 outcomes.append(_read(Filmed(job.view) if film else job.view, cache, signals))

@@ -13,6 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from lineage_audit.datasets.decoding.stored import stamp_of
+from lineage_audit.datasets.places.addresses import is_address, shown
+from lineage_audit.datasets.places.copies import downloaded
+from lineage_audit.datasets.places.naming import path_of
 from lineage_audit.errors import AuditError
 from lineage_audit.files import replacing
 from lineage_audit.fingerprints import packing
@@ -38,6 +41,8 @@ SEARCHABLE_VIEWS = 5000
 
 
 def is_index(source: Any) -> bool:
+    if is_address(source):
+        return shown(source).endswith(SUFFIX)
     if not (isinstance(source, str | Path) and Path(source).is_file()):
         return False
     with Path(source).open("rb") as file:
@@ -97,6 +102,16 @@ class IndexFile:
     """Stands in for a dataset."""
 
     path: Path
+    address: str = ""
+    """Where it was downloaded from, if it was."""
+
+    @staticmethod
+    def at(source: str | Path) -> "IndexFile":
+        return (
+            IndexFile(downloaded(path_of(source)), shown(source))
+            if is_address(source)
+            else IndexFile(Path(source))
+        )
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -105,7 +120,7 @@ class IndexFile:
     def read(self, split: str, session: Session) -> Catalogue:
         """The first scan against a file checks that every fingerprint is there, and undamaged."""
         path = self.path.absolute()
-        catalogue = Catalogue(split, str(self.path), files=[path])
+        catalogue = Catalogue(split, self.address or str(self.path), files=[path])
         with reading_index(self.path) as store:
             header = self._header(store)
             self._fill(catalogue, header, store)

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from lineage_audit.datasets import Clip
+from lineage_audit.datasets.places import ahead
+from lineage_audit.datasets.places.remembered import remembering
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import Signal
 from lineage_audit.errors import UnreadableClipError
@@ -50,7 +52,9 @@ def recordings(catalogue: Catalogue, signals: Sequence[Signal], session: Session
 def _read(cache_file: Path, signals: Sequence[Signal], batch: list[Job]) -> list[bytes | str]:
     """For each clip, its packed recording or the cause of its having none."""
     results: list[bytes | str] = []
-    with Library.open([cache_file], signals) as library:
+    with Library.open([cache_file], signals) as library, remembering(cache_file.parent):
+        tables_of = (getattr(clip.states, "__self__", None) for clip, _ in batch)
+        ahead.peek(table.path for table in tables_of if hasattr(table, "path"))  # type: ignore[union-attr]
         for clip, entry in batch:
             loaders = {"states": clip.states, "actions": clip.actions}
             try:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,16 @@ from lineage_audit.datasets import Dataset, DatasetSource, ReadOptions, declared
 from lineage_audit.datasets.names import VIDEO_SUFFIXES
 from lineage_audit.datasets.opening import SPLIT_MARK
 from lineage_audit.datasets.options import place_of
+from lineage_audit.datasets.places.addresses import is_address, shown
+from lineage_audit.datasets.places.remembered import remembering
 from lineage_audit.datasets.splits import held_out
 from lineage_audit.detectors.interface import Signal
 from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.errors import AuditError
+from lineage_audit.files import refuse_inside
 from lineage_audit.fingerprints.catalogue import Catalogue, fingerprint
 from lineage_audit.fingerprints.index_file import IndexFile, is_index
+from lineage_audit.runtime.cache import cache_folder
 from lineage_audit.runtime.session import Session
 
 WHOLE = "all"
@@ -43,7 +48,15 @@ def open_sides(
 
 
 def open_side(source: Any, options: ReadOptions) -> Dataset | IndexFile:
-    return IndexFile(Path(source)) if is_index(source) else open_dataset(source, options)
+    return IndexFile.at(source) if is_index(source) else open_dataset(source, options)
+
+
+def listing(cache: str | Path | None, *named: Any) -> AbstractContextManager[None]:
+    """Open the datasets that were `named` inside this, and later runs read less of archives and addresses."""
+    given = [each for one in named for each in (one if isinstance(one, list | tuple) else [one])]
+    paths = [Path(str(each).partition(SPLIT_MARK)[0]) for each in given if _is_path(each)]
+    refuse_inside(folder := cache_folder(cache), filter(os.path.isdir, paths), "--cache")
+    return remembering(folder)
 
 
 def protected(sides: Iterable[Dataset | IndexFile], named: Any, options: ReadOptions) -> list[Path]:
@@ -53,11 +66,11 @@ def protected(sides: Iterable[Dataset | IndexFile], named: Any, options: ReadOpt
         roots += [
             path
             for path in map(Path, (named, str(named).rpartition(SPLIT_MARK)[0] or named))
-            if path.is_dir()
+            if os.path.isdir(path)  # noqa: PTH112 - never raises
         ]
     # Lists are often relative to a whole project, which is no dataset.
     for root in (each.root for each in (options, *options.each.values())):
-        if root and not Path.cwd().is_relative_to(Path(root).resolve()):
+        if root and not is_address(root) and not Path.cwd().is_relative_to(Path(root).resolve()):
             roots.append(Path(root))
     return roots
 
@@ -91,13 +104,18 @@ def _refuse_stray_options(train: list[Any], test: Any, options: ReadOptions) -> 
 
 
 def _refuse_overlap(train: Any, test: Any) -> None:
-    if not (_is_path(train) and _is_path(test) and Path(train).exists() and Path(test).exists()):
+    if not (_is_path(train) and _is_path(test)):
         return
-    if Path(train).samefile(test):
-        raise AuditError(f"train and test are both {test}; to find repeats within one dataset, name it once")
+    # Addresses, and folders inside a zip, are compared as they are written.
+    on_disk = os.path.exists(train) and os.path.exists(test)  # noqa: PTH110 - never raises
+    if Path(train).samefile(test) if on_disk else Path(train) == Path(test):
+        raise AuditError(
+            f"train and test are both {shown(test)}; to find repeats within one dataset, name it once"
+        )
     for outer, inner, names in ((train, test, ("test", "train")), (test, train, ("train", "test"))):
-        if Path(inner).resolve().is_relative_to(Path(outer).resolve()):
+        comparable = on_disk or is_address(outer) or ".zip" in str(outer).lower()
+        if comparable and Path(inner).resolve().is_relative_to(Path(outer).resolve()):
             raise AuditError(
-                f"{names[0]} ({inner}) is inside {names[1]} ({outer}), so its clips would match themselves; "
-                "name two separate folders"
+                f"{names[0]} ({shown(inner)}) is inside {names[1]} ({shown(outer)}), "
+                "so its clips would match themselves; name two separate folders"
             )

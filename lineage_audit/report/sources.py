@@ -8,6 +8,7 @@ from typing import Any
 
 from lineage_audit import stored
 from lineage_audit.datasets import ReadOptions
+from lineage_audit.datasets.places.addresses import is_address, shown
 from lineage_audit.files import write_text
 
 NAME = "sources.json"
@@ -28,8 +29,11 @@ class Sources:
         trains = train if isinstance(train, list | tuple) else [train]
         if not all(isinstance(each, str | os.PathLike) for each in (*trains, "" if test is None else test)):
             return None
-        named = list(map(os.fspath, trains)) if trains is train else os.fspath(train)
-        return Sources(named, test and os.fspath(test), asdict(options), os.path.relpath(".", out.resolve()))
+        named = list(map(shown, trains)) if trains is train else shown(train)
+        told = asdict(
+            options, dict_factory=lambda pairs: {k: shown(v) if is_address(v) else v for k, v in pairs}
+        )
+        return Sources(named, test and shown(test), told, os.path.relpath(".", out.resolve()))
 
     @staticmethod
     def load(folder: Path) -> "Sources":

@@ -1,5 +1,6 @@
 """A run: the cache, the workers and the progress display that its stages share."""
 
+import logging
 import sqlite3
 import time
 import zlib
@@ -26,6 +27,12 @@ T = TypeVar("T")
 HAND_IN_SECONDS = 0.25
 # With fewer, one worker would be left with the last batch while the others stood idle.
 BATCHES_A_WORKER = 4
+UNSHARED_CACHE = (
+    "The cluster cannot see the cache, so it will decode the videos and this machine will compare them. "
+    "With --cache on shared storage, it does both."
+)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -34,6 +41,8 @@ class Session:
     cache: Store
     workers: Workers
     display: Progress
+    readers: Workers
+    """Those that decode the datasets: the `workers`, or else a cluster that cannot see the cache."""
 
     @contextmanager
     def bar(self, description: str, total: int) -> Iterator[Callable[[int], None]]:
@@ -114,8 +123,11 @@ def run_job(
     def attempt() -> T:
         display = Progress(*columns, console=Console(stderr=True), disable=not progress, refresh_per_second=2)
         with explained(file, "--cache"), pool, display, Store.open(file, write=True) as store:
-            pool.require([file], "the cache; put --cache on shared storage")
-            return job(Session(file, store, pool, display))
+            if pool.sees(file):
+                return job(Session(file, store, pool, display, pool))
+            log.warning(UNSHARED_CACHE)
+            with Workers(workers) as local:
+                return job(Session(file, store, local, display, pool))
 
     try:
         try:

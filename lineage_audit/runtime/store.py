@@ -38,6 +38,14 @@ class Store:
                 )
             yield Store(connection)
 
+    @staticmethod
+    @contextmanager
+    def empty() -> Iterator["Store"]:
+        """For a worker that cannot see the cache."""
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.execute("CREATE TABLE items (key, value)")
+            yield Store(connection)
+
     def __contains__(self, key: str) -> bool:
         return bool(self._connection.execute("SELECT 1 FROM items WHERE key = ?", (key,)).fetchall())
 

@@ -33,6 +33,13 @@ class Workers:
     def __exit__(self, kind: type | None, *_: object) -> None:
         self._stop(at_once=kind is not None)
 
+    def sees(self, path: Path) -> bool:
+        try:
+            self.require([path], "needed")
+        except AuditError:
+            return False
+        return True
+
     def require(self, paths: Sequence[Path], what: str) -> None:
         """Raise if some worker cannot see these paths. Local ones always can."""
 

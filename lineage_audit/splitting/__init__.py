@@ -10,7 +10,7 @@ from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, Read
 from lineage_audit.detectors.registry import groups_of
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints.catalogue import Catalogue
-from lineage_audit.fingerprints.sides import WHOLE, catalogue_of, open_side, protected
+from lineage_audit.fingerprints.sides import WHOLE, catalogue_of, listing, open_side, protected
 from lineage_audit.report import Gate, Report
 from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.runtime.session import Session, run_job
@@ -54,7 +54,8 @@ def split(
     folder = None if out is None else OutputFolder(out, "split", [dataset, calibration, decisions])
     fractions = _fractions(test_fraction, val_fraction)
     method = Method.of(false_removal_rate, detectors, calibration, decisions)
-    source = open_side(dataset, read_options)
+    with listing(cache, dataset):
+        source = open_side(dataset, read_options)
     roots = protected([source], dataset, read_options)
     videos = source if isinstance(source, Dataset) else None
     labels = {clip.id: clip.label for clip in videos.clips} if videos else {}

@@ -2,16 +2,18 @@
 
 import errno
 import hashlib
-import io
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from lineage_audit.datasets.places.path import VirtualPath
+from lineage_audit.datasets.places.ranged import window
 from lineage_audit.errors import AuditError, UnreadableClipError
 
 LFS_POINTER = b"version https://git-lfs"
@@ -54,10 +56,17 @@ def reading() -> Iterator[None]:
         except (UnreadableClipError, AuditError, MemoryError, *NEVER_DAMAGE):
             raise
         except Exception as error:
+            if isinstance(error, AttributeError) and _is_code(error.obj):
+                raise
             require_memory()  # HDF5, for one, reports a shortage as a failed filter.
             if isinstance(error, OSError):
                 raise
             raise UnreadableClipError(f"the file is damaged: {error}") from error
+
+
+def _is_code(owner: object) -> bool:
+    """Whether it is a module or an object of ours, whose attributes no file decides."""
+    return isinstance(owner, ModuleType) or type(owner).__module__.startswith("lineage_audit.")
 
 
 def require_memory(more: int = 0) -> None:
@@ -67,6 +76,8 @@ def require_memory(more: int = 0) -> None:
 
 def stamp_of(path: str | Path) -> str:
     with reaching():
+        if isinstance(path, VirtualPath):
+            return path.stamp()
         status = os.stat(path)  # noqa: PTH116 - a Path for each frame of a folder would cost more than the call
     where = os.path.abspath(path)  # noqa: PTH100
     return f"{where}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
@@ -104,31 +115,4 @@ def digest_text(*parts: object) -> str:
 
 def open_window(path: Path, offset: int, size: int) -> BinaryIO:
     """Open a stretch of a file as if it were the whole."""
-    return io.BufferedReader(_Window(open_file(path), offset, size))
-
-
-class _Window(io.RawIOBase):
-    def __init__(self, file: BinaryIO, offset: int, size: int) -> None:
-        self.file, self.offset, self.position = file, offset, 0
-        self.size = max(0, min(size, file.seek(0, os.SEEK_END) - offset))
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self.position = max(0, offset + (0, self.position, self.size)[whence])
-        return self.position
-
-    def readinto(self, buffer: Any) -> int:
-        self.file.seek(self.offset + self.position)
-        content = self.file.read(max(0, min(len(buffer), self.size - self.position)))
-        buffer[: len(content)] = content
-        self.position += len(content)
-        return len(content)
-
-    def close(self) -> None:
-        self.file.close()
-        super().close()
+    return window(open_file(path), offset, size)

@@ -10,6 +10,8 @@ import zlib
 from collections.abc import Callable
 from typing import BinaryIO
 
+from lineage_audit.datasets.places.ranged import read_at
+
 CUT_OFF = "the file is cut off"
 DAMAGED = "the file is damaged"
 
@@ -44,15 +46,10 @@ def find_fault(file: BinaryIO, container: str) -> str | None:
     return check(file, file.seek(0, os.SEEK_END)) if check else None
 
 
-def _read(file: BinaryIO, position: int, count: int) -> bytes:
-    file.seek(position)
-    return file.read(count)
-
-
 def _mp4(file: BinaryIO, size: int) -> str | None:
     position, kind = 0, b""
     while position + 8 <= size:
-        head = _read(file, position, 16)
+        head = read_at(file, position, 16)
         length, kind = int.from_bytes(head[:4]), head[4:8]
         length = int.from_bytes(head[8:]) if length == 1 else length
         if length < 8:  # Zero means "to the end".
@@ -65,7 +62,7 @@ def _mp4(file: BinaryIO, size: int) -> str | None:
 def _matroska(file: BinaryIO, size: int) -> str | None:
     position, end = 0, size
     while position < end:
-        head = _read(file, position, 12).ljust(12, b"\xff")
+        head = read_at(file, position, 12).ljust(12, b"\xff")
         # The leading zero bits of an id or a length say how many bytes it takes.
         id_width = 9 - head[0].bit_length()
         element, width = int.from_bytes(head[:id_width]), 9 - head[id_width].bit_length()
@@ -86,7 +83,7 @@ def _matroska(file: BinaryIO, size: int) -> str | None:
 def _avi(file: BinaryIO, size: int) -> str | None:
     position = frames_end = 0
     while position + 8 <= size:
-        head = _read(file, position, 12)
+        head = read_at(file, position, 12)
         length = int.from_bytes(head[4:8], "little")
         if not CHUNK_NAME.match(head):
             return DAMAGED if position < frames_end else None
@@ -109,10 +106,10 @@ def _gif(file: BinaryIO, size: int) -> str | None:
     def palette_bytes(flags: bytes) -> int:
         return 3 << (flags[0] & 7) + 1 if flags and flags[0] & 0x80 else 0
 
-    position = 13 + palette_bytes(_read(file, 10, 1))
-    while (head := _read(file, position, 10))[:1] in (b"!", b","):
+    position = 13 + palette_bytes(read_at(file, 10, 1))
+    while (head := read_at(file, position, 10))[:1] in (b"!", b","):
         position += 2 if head.startswith(b"!") else 11 + palette_bytes(head[9:])
-        while (length := _read(file, position, 1)) not in (b"", b"\0"):
+        while (length := read_at(file, position, 1)) not in (b"", b"\0"):
             position += 1 + length[0]
         position += 1
     return None if head.startswith(b";") else DAMAGED if head else CUT_OFF
@@ -124,7 +121,7 @@ def _transport_stream(file: BinaryIO, size: int) -> str | None:
         # The time code of M2TS comes before the sync byte.
         last = size - (188 if packet == 192 else packet)
         if all(
-            _read(file, at, 1) == TRANSPORT_SYNC for at in range(last, max(-1, last - 3 * packet), -packet)
+            read_at(file, at, 1) == TRANSPORT_SYNC for at in range(last, max(-1, last - 3 * packet), -packet)
         ):
             file.seek(last % packet)  # A recording may start in the middle of a packet.
             while block := file.read(packet * 4096):
@@ -137,14 +134,14 @@ def _transport_stream(file: BinaryIO, size: int) -> str | None:
 def _ivf(file: BinaryIO, size: int) -> str | None:
     position = 32
     while position < size:
-        position += 12 + int.from_bytes(_read(file, position, 4), "little")
+        position += 12 + int.from_bytes(read_at(file, position, 4), "little")
     return CUT_OFF if position > size else None
 
 
 def _flv(file: BinaryIO, size: int) -> str | None:
     position = 13
     while position < size:
-        head = _read(file, position, 4)
+        head = read_at(file, position, 4)
         if not any(head):
             return DAMAGED
         position += 15 + int.from_bytes(head[1:])
@@ -155,7 +152,7 @@ def _ogg(file: BinaryIO, size: int) -> str | None:
     """Each page has a checksum, and each stream's last page says that it is (RFC 3533)."""
     position = 0
     unfinished: set[bytes] = set()
-    while len(head := _read(file, position, 27)) == 27 and head.startswith(b"OggS"):
+    while len(head := read_at(file, position, 27)) == 27 and head.startswith(b"OggS"):
         lengths = file.read(head[26])
         page = head[:22] + bytes(4) + head[26:] + lengths + file.read(sum(lengths))
         position += 27 + head[26] + sum(lengths)
@@ -171,27 +168,27 @@ def _ogg(file: BinaryIO, size: int) -> str | None:
 
 def _asf(file: BinaryIO, size: int) -> str | None:
     """The frames lie in packets of one size, each of which starts with flags that are never all zero."""
-    data = int.from_bytes(_read(file, 16, 8), "little")
-    header = _read(file, 0, min(data, ASF_HEADER_BYTES))
+    data = int.from_bytes(read_at(file, 16, 8), "little")
+    header = read_at(file, 0, min(data, ASF_HEADER_BYTES))
     properties = header[max(0, header.find(ASF_FILE_PROPERTIES)) :]
     packet = int.from_bytes(properties[92:96], "little")
     if not properties.startswith(ASF_FILE_PROPERTIES) or not packet:
         return DAMAGED
     broadcast = properties[88] & 1  # Then no length is stated.
-    end = size - packet if broadcast else data + int.from_bytes(_read(file, data + 16, 8), "little")
+    end = size - packet if broadcast else data + int.from_bytes(read_at(file, data + 16, 8), "little")
     if end > size:
         return CUT_OFF
     starts = range(data + 50, end, packet)
-    blank_index = not broadcast and _read(file, end, 16) == bytes(16)
-    return DAMAGED if blank_index or any(not any(_read(file, at, 2)) for at in starts) else None
+    blank_index = not broadcast and read_at(file, end, 16) == bytes(16)
+    return DAMAGED if blank_index or any(not any(read_at(file, at, 2)) for at in starts) else None
 
 
 def _program_stream(file: BinaryIO, size: int) -> str | None:
     position = 0
     while position < size:
-        head = _read(file, position, 14).ljust(14, b"\0")
+        head = read_at(file, position, 14).ljust(14, b"\0")
         if not head.startswith(b"\0\0\1") or head[3] < 0xB9:
-            gap = _read(file, position, SECTOR).find(b"\0\0\1", 1)  # Discs pad their sectors.
+            gap = read_at(file, position, SECTOR).find(b"\0\0\1", 1)  # Discs pad their sectors.
             if gap < 0:
                 return DAMAGED if size - position >= SECTOR else None
             position += gap
@@ -203,8 +200,8 @@ def _program_stream(file: BinaryIO, size: int) -> str | None:
 
 
 def _mxf(file: BinaryIO, size: int) -> str | None:
-    position, closed = max(0, _read(file, 0, MXF_RUN_IN).find(MXF_KEY)), False
-    while len(head := _read(file, position, 25)) > 16 and head.startswith(MXF_KEY):
+    position, closed = max(0, read_at(file, 0, MXF_RUN_IN).find(MXF_KEY)), False
+    while len(head := read_at(file, position, 25)) > 16 and head.startswith(MXF_KEY):
         closed = closed or head[8:14] == MXF_FOOTER
         width = head[16] & 0x7F if head[16] & 0x80 else 0
         position += 17 + width + (int.from_bytes(head[17 : 17 + width]) if width else head[16])
@@ -213,13 +210,13 @@ def _mxf(file: BinaryIO, size: int) -> str | None:
 
 def _real_media(file: BinaryIO, size: int) -> str | None:
     position = 0
-    while not (head := _read(file, position, 18)).startswith(b"DATA"):
+    while not (head := read_at(file, position, 18)).startswith(b"DATA"):
         if (length := int.from_bytes(head[4:8])) < 8:
             return DAMAGED
         position += length
     position += 18
     for _ in range(int.from_bytes(head[10:14])):
-        length = int.from_bytes(_read(file, position + 2, 2))
+        length = int.from_bytes(read_at(file, position + 2, 2))
         if position + max(length, 4) > size:
             return CUT_OFF
         if length < 12:
@@ -231,7 +228,7 @@ def _real_media(file: BinaryIO, size: int) -> str | None:
 def _dv(file: BinaryIO, size: int) -> str | None:
     if size % DV_FRAME_STEP:
         return CUT_OFF
-    return DAMAGED if any(not any(_read(file, at, 4)) for at in range(0, size, DV_SEQUENCE)) else None
+    return DAMAGED if any(not any(read_at(file, at, 4)) for at in range(0, size, DV_SEQUENCE)) else None
 
 
 def _y4m(file: BinaryIO, size: int) -> str | None:
@@ -239,7 +236,7 @@ def _y4m(file: BinaryIO, size: int) -> str | None:
     file.seek(0)
     first = len(file.readline(SECTOR))
     for position in range(first + 1, size, BLOCK):
-        if (found := _read(file, position, BLOCK + 5).find(b"FRAME\n")) >= 0:
+        if (found := read_at(file, position, BLOCK + 5).find(b"FRAME\n")) >= 0:
             return CUT_OFF if (size - first) % (position + found - first) else None
     return None
 
@@ -247,23 +244,25 @@ def _y4m(file: BinaryIO, size: int) -> str | None:
 def _bare_stream(file: BinaryIO, size: int) -> str | None:
     """H.264 and its successors record no sizes, but escape their data so that it has no run of zeros."""
     blank = bytes(SECTOR)
-    return DAMAGED if any(blank in _read(file, at, BLOCK + SECTOR) for at in range(0, size, BLOCK)) else None
+    return (
+        DAMAGED if any(blank in read_at(file, at, BLOCK + SECTOR) for at in range(0, size, BLOCK)) else None
+    )
 
 
 def _stuffed_stream(file: BinaryIO, size: int) -> str | None:
     """Older codecs stuff zeros between frames to hold their bit rate, so only a blank end counts."""
-    return None if any(_read(file, max(0, size - SECTOR), SECTOR)) else DAMAGED
+    return None if any(read_at(file, max(0, size - SECTOR), SECTOR)) else DAMAGED
 
 
 def _png(file: BinaryIO, size: int) -> str | None:
     position = 8
-    while (head := _read(file, position, 8))[4:].isalpha() and head[4:] != b"IEND":
+    while (head := read_at(file, position, 8))[4:].isalpha() and head[4:] != b"IEND":
         position += 12 + int.from_bytes(head[:4])
     return CUT_OFF if len(head) < 8 else None if head[4:] == b"IEND" else DAMAGED
 
 
 def _jpegs(file: BinaryIO, size: int) -> str | None:
-    return None if b"\xff\xd9" in _read(file, max(0, size - JPEG_TRAILER), JPEG_TRAILER) else CUT_OFF
+    return None if b"\xff\xd9" in read_at(file, max(0, size - JPEG_TRAILER), JPEG_TRAILER) else CUT_OFF
 
 
 CHECKS: dict[str, Callable[[BinaryIO, int], str | None]] = {

@@ -21,6 +21,7 @@ from lineage_audit.datasets.decoding.stored import (
     reading,
     stamp_of,
 )
+from lineage_audit.datasets.places.ahead import Stretch
 from lineage_audit.errors import UnreadableClipError
 
 # Times in lists, and in Matroska, are rounded to milliseconds.
@@ -67,6 +68,9 @@ class VideoFile(EncodedVideo):
 
     def stamp(self) -> str:
         return stamp_of(self.path)
+
+    def stretches(self) -> list[Stretch]:
+        return [Stretch(self.path)]
 
     def open(self) -> BinaryIO:
         return open_file(self.path)

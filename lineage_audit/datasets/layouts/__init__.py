@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.decoding.stored import HEAD_BYTES, open_file, read_head, reading
+from lineage_audit.datasets.places.archives import PACKED_TARS, tar_in
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import UnreadableClipError
 
@@ -77,6 +78,9 @@ def read_container(source: Source) -> Dataset | None:
     """The clips in a file of one of the file layouts. None if it is some other file."""
     named = [layout for layout in FILE_LAYOUTS if source.path.suffix.lower() in layout.suffixes]
     try:
+        if source.path.name.lower().endswith(PACKED_TARS):
+            with reading():
+                return load("webdataset").read(source._replace(path=tar_in(source.path)))
         with reading(), open_file(source.path) as file:
             head = read_head(file) if named else file.read(HEAD_BYTES)
         signed = [layout for layout in FILE_LAYOUTS if re.match(layout.signature, head, re.DOTALL)]

@@ -1,7 +1,7 @@
 """Folders of numbered pictures, one folder a clip."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,8 @@ from lineage_audit.datasets.clip import Clip
 from lineage_audit.datasets.decoding.images import Pictures
 from lineage_audit.datasets.decoding.stored import digest_text, open_file, stamp_of
 from lineage_audit.datasets.names import NUMBER, label_of, natural_key
+from lineage_audit.datasets.places.ahead import Stretch
+from lineage_audit.datasets.places.path import VirtualPath
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import UnreadableClipError
 
@@ -30,20 +32,24 @@ class FrameFiles(Pictures):
     name: str = ""
 
     def stamp(self) -> str:
-        stamps = []
+        stamps, local = [], not isinstance(self.folder, VirtualPath)
         for name in self.pictures():
             try:
-                stamps.append(stamp_of(f"{self.folder}{os.sep}{name}"))
+                stamps.append(stamp_of(f"{self.folder}{os.sep}{name}" if local else self.folder / name))
             except UnreadableClipError:
                 stamps.append(name)  # The other frames can still be compared.
         return f"{self.folder.absolute()}:{digest_text(stamps)}:{self.frame_rate}"
+
+    def stretches(self) -> Iterator[Stretch]:
+        return (Stretch(self.folder / name) for name in self.pictures())
 
     def pictures(self) -> Sequence[Any]:
         return self.files.split("/")
 
     def read(self, picture: str) -> bytes:
         with open_file(self.folder / picture) as file:
-            limits.check_amount(os.fstat(file.fileno()).st_size, limits.MAX_PIECE_BYTES)
+            limits.check_amount(file.seek(0, os.SEEK_END), limits.MAX_PIECE_BYTES)
+            file.seek(0)
             return file.read()
 
     def numbers(self) -> range:

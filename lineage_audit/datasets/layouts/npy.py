@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 import shutil
-import struct
 import tempfile
 import zipfile
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -26,13 +25,14 @@ from lineage_audit.datasets.arrays import (
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.stored import open_file, reading, stamp_of
 from lineage_audit.datasets.names import label_of
+from lineage_audit.datasets.places.archives import ZIP_HEADER
+from lineage_audit.datasets.places.path import VirtualPath
+from lineage_audit.datasets.places.strided import StridedArray
 from lineage_audit.datasets.source import Source, indices_to_keep
 from lineage_audit.datasets.stacks import unstacked
 from lineage_audit.errors import AuditError, UnreadableClipError
 
 SHAPES = "([N,] T, H, W[, C])"
-ZIP_HEADER = struct.Struct("<26xHH")
-"""What precedes a member, ending in the lengths of its name and extra field."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ class NpyArray:
         with open_file(self.path) as file:
             return self.map(file)
 
-    def map(self, file: IO[bytes]) -> np.ndarray:
+    def map(self, file: IO[bytes]) -> Any:
         """Map the values. A cut-off file gives as much of the first axis as it holds."""
         shape = self.shape
         size, step = file.seek(0, 2) - self.offset, math.prod(shape[1:]) * self.dtype.itemsize
@@ -66,13 +66,15 @@ class NpyArray:
             if self.order == "F" or size < step:
                 raise UnreadableClipError("the file is cut off")
             shape = (size // step, *shape[1:])
+        if isinstance(self.path, VirtualPath) and not self.packed:
+            return StridedArray.of(self.path, self.offset, self.dtype, shape, self.order)
         return np.asarray(np.memmap(file, self.dtype, "r", self.offset, shape, self.order))  # type: ignore
 
 
 @lru_cache(maxsize=1)
 def _unpacked(array: NpyArray, stamp: str) -> np.ndarray:
     """Unpacked once, to a nameless file: reaching each row through the compression would be quadratic."""
-    with zipfile.ZipFile(array.path) as archive, tempfile.TemporaryFile() as scratch:
+    with open_file(array.path) as file, zipfile.ZipFile(file) as archive, tempfile.TemporaryFile() as scratch:
         limits.check_amount(archive.getinfo(array.member).file_size, limits.MAX_ARRAY_BYTES)
         with archive.open(array.member) as packed:
             shutil.copyfileobj(packed, scratch)

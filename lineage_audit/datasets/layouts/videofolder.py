@@ -2,7 +2,6 @@
 
 import ast
 import json
-import os
 import posixpath
 from collections.abc import Iterator
 
@@ -11,6 +10,7 @@ from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.datasets.names import HARMLESS_SUFFIXES, label_of, suffix_of
 from lineage_audit.datasets.options import place_of
+from lineage_audit.datasets.places.path import is_file
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import AuditError
 from lineage_audit.tables import MissingColumnsError, Row, Table, read_table
@@ -49,7 +49,7 @@ def read(source: Source) -> Dataset | None:
             continue
         if any(file.startswith(("/", "../")) for file in files.values()):
             part.unreadable[id_] = f"{name} names a file outside its folder, which is not opened"
-        elif not any(os.path.isfile(source.path / file) for file in files.values()):  # noqa: PTH113 - never raises
+        elif not any(is_file(source.path / file) for file in files.values()):
             part.unreadable[id_] = f"{name} lists it on line {row.line}, but the file is missing"
         else:
             views = tuple(VideoFile(source.path / file, camera) for camera, file in files.items())

@@ -27,6 +27,7 @@ from lineage_audit.datasets.names import (
     label_of,
     suffix_of,
 )
+from lineage_audit.datasets.places.ahead import Stretch
 from lineage_audit.datasets.source import Source, names_to_keep
 from lineage_audit.errors import UnreadableClipError
 
@@ -48,6 +49,9 @@ class Member(EncodedVideo):
 
     def stamp(self) -> str:
         return f"{stamp_of(self.path)}:{self.offset}"
+
+    def stretches(self) -> list[Stretch]:
+        return [Stretch(self.path, self.offset, self.size)]
 
     def open(self) -> BinaryIO:
         return open_window(self.path, self.offset, self.size)

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, NamedTuple, Protocol
 from urllib.parse import quote
 
 from lineage_audit.datasets.decoding.stored import open_file, read_head, reading
+from lineage_audit.datasets.places.copies import local_copy
 from lineage_audit.errors import UnreadableClipError
 
 MCAP_MAGIC, ROS1_MAGIC = b"\x89MCAP0\r\n", b"#ROSBAG V"
@@ -148,7 +149,7 @@ class _Reached:
 
     def __str__(self) -> str:
         """SQLite takes this for an address, and hands it back unread."""
-        return quote(str(self.path))
+        return quote(str(local_copy(self.path) if self.path.suffix == ".db3" else self.path))
 
     def open(self, *_: Any, **__: Any) -> BinaryIO:
         return open_file(self.path)
