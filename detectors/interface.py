@@ -12,8 +12,8 @@ from lineage_audit.detectors.alignment import Span as Span
 from lineage_audit.detectors.change import Floats
 from lineage_audit.detectors.fingerprint import Arrays, Fingerprint
 
-Relationship = Literal["exact", "copy", "rerender", "nearby", "same-scene", "independent"]
-LEAKS: tuple[Relationship, ...] = ("exact", "copy", "rerender")
+Relationship = Literal["exact", "copy", "rerender", "same-group", "nearby", "same-scene", "independent"]
+LEAKS: tuple[Relationship, ...] = ("exact", "copy", "rerender", "same-group")
 
 # Views are searched in windows of this length, so that hours cost no more per second than moments.
 WINDOW_SECONDS = 30

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from lineage_audit.detectors import scene
 from lineage_audit.detectors.exact import Exact
 from lineage_audit.detectors.frame.parts import FrameParts
 from lineage_audit.detectors.frame.whole import WholeFrames
@@ -55,4 +56,4 @@ def reads_frames(detector: Detector) -> bool:
     return all(signal.filmed for signal in detector.signals)
 
 
-SIGNALS = signals_of(_ALL)
+SIGNALS = (*signals_of(_ALL), *scene.SIGNALS)

@@ -11,6 +11,7 @@ import numpy as np
 
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, ReadOptions
+from lineage_audit.detectors import scene
 from lineage_audit.detectors.interface import Detector, Signal
 from lineage_audit.detectors.registry import GROUPS, groups_of, in_groups, signals_of
 from lineage_audit.errors import AuditError
@@ -22,6 +23,7 @@ from lineage_audit.report import Report, Side, Unchecked
 from lineage_audit.report.decisions import Review
 from lineage_audit.report.digests import with_digests
 from lineage_audit.report.gate import DEFAULT_GATE, Gate
+from lineage_audit.report.grouping import with_groups_and_scenes, with_lengths
 from lineage_audit.report.links import IDENTICAL_LISTED, judge
 from lineage_audit.report.model import check_rate
 from lineage_audit.report.output import write_report
@@ -30,6 +32,7 @@ from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.scanning.comparison import compare_sides
 from lineage_audit.scanning.evidence import Comparison
+from lineage_audit.scanning.likeness import find_likeness
 from lineage_audit.version import __version__
 
 
@@ -43,6 +46,7 @@ def scan(
     decisions: str | Path | None = None,
     accept: str | Path | None = None,
     gate: Gate = DEFAULT_GATE,
+    allow_shared_scenes: bool = False,
     out: str | Path | None = None,
     cache: str | Path | None = None,
     workers: int | None = None,
@@ -56,11 +60,12 @@ def scan(
     if it has none, its clips against each other. Files are written only if `out` names a folder.
     `decisions` is a file exported from the page, and `accept` one of known findings that pass the `gate`.
     `detectors` may hold a `Detector` of your own beside the names of ours.
+    `allow_shared_scenes` passes a split whose scenes give its class labels away.
     Raises `AuditError` if the audit cannot run.
     """
     inputs = [train, test, calibration, decisions, accept]
     folder = None if out is None else OutputFolder(out, "scan", inputs)
-    method = Method.of(false_removal_rate, detectors, calibration, decisions, accept)
+    method = Method.of(false_removal_rate, detectors, calibration, decisions, accept, allow_shared_scenes)
     with listing(cache, train, test):
         opened, held_out = open_sides(train, test, read_options)
     roots = protected(opened.values(), train, read_options)
@@ -69,7 +74,7 @@ def scan(
 
     def job(session: Session) -> Report:
         sides = [
-            catalogue_of(side, split, session, method.signals, film=bool(folder))
+            catalogue_of(side, split, session, method.signals, film=bool(folder), options=read_options)
             for split, side in opened.items()
         ]
         report = replace(method.audit(sides, held_out, session), gate=gate)
@@ -90,6 +95,9 @@ class Method:
     detectors: list[Detector]
     calibration: Calibration
     review: Review
+    scenes: bool = True
+    """Whether the scene detector runs. It is not among the `detectors`, which look for events."""
+    allow_shared_scenes: bool = False
 
     @staticmethod
     def of(
@@ -98,32 +106,52 @@ class Method:
         calibration: str | Path | Calibration | None,
         decisions: str | Path | None,
         accept: str | Path | None = None,
+        allow_shared_scenes: bool = False,
     ) -> "Method":
         check_rate(rate)
         if not isinstance(calibration, Calibration):
             calibration = Calibration.load(calibration) if calibration else Calibration.shipped()
-        chosen = choose_detectors(GROUPS if detectors is None else detectors)
-        return Method(rate, chosen, calibration, Review.read(decisions, accept))
+        given = _listed((*GROUPS, scene.NAME) if detectors is None else detectors)
+        events = [each for each in given if each != scene.NAME]
+        chosen = choose_detectors(events) if events or not given else []
+        review = Review.read(decisions, accept)
+        return Method(rate, chosen, calibration, review, scene.NAME in given, allow_shared_scenes)
+
+    @property
+    def names(self) -> list[str]:
+        """As users choose them."""
+        return groups_of(self.detectors) + [scene.NAME] * self.scenes
 
     @property
     def signals(self) -> tuple[Signal, ...]:
-        return signals_of(self.detectors)
+        return signals_of(self.detectors) + scene.SIGNALS * self.scenes
 
     def audit(self, sides: Sequence[Catalogue], held_out: Sequence[str], session: Session) -> Report:
         comparisons = compare_sides(sides, held_out, self.detectors, session)
-        return self.review.apply(
-            build_report(sides, comparisons, self.calibration, self.rate, self.detectors)
-        )
+        likeness = find_likeness(sides, held_out, session) if self.scenes else None
+        report = build_report(sides, comparisons, self.calibration, self.rate, self.detectors)
+        report = with_groups_and_scenes(report, sides, likeness, self.allow_shared_scenes, session)
+        report.settings["detectors"] = self.names
+        report = replace(report, clips=with_digests(report.clips, sides))
+        return with_lengths(self.review.apply(report), sides, session)
+
+
+def _listed(detectors: str | Iterable[str | Detector]) -> list[str | Detector]:
+    """Each name by itself, in lower case."""
+    given = [detectors] if isinstance(detectors, str) else detectors
+    parts = (each.lower().replace(",", " ").split() if isinstance(each, str) else [each] for each in given)
+    return [each for part in parts for each in part]
 
 
 def choose_detectors(detectors: str | Iterable[str | Detector]) -> list[Detector]:
-    given = [detectors] if isinstance(detectors, str) else list(detectors)
+    """Among those that look for events."""
+    given = _listed(detectors)
     own = [each for each in given if not isinstance(each, str)]
-    chosen = set(" ".join(each for each in given if isinstance(each, str)).lower().replace(",", " ").split())
+    chosen = {each for each in given if isinstance(each, str)}
     unknown = sorted(chosen.difference(GROUPS))
     if unknown or not (chosen or own):
         problem = f"there is no detector {unknown[0]}" if unknown else "no detector was chosen"
-        raise AuditError(f"{problem}; choose from {', '.join(GROUPS)}")
+        raise AuditError(f"{problem}; choose from {', '.join(GROUPS)} or, in a scan, {scene.NAME}")
     return list({detector.name: detector for detector in (*in_groups(chosen), *own)}.values())
 
 
@@ -138,7 +166,7 @@ def build_report(
     held_out = {comparison.test.split for comparison in comparisons}
     return Report(
         false_removal_rate=rate,
-        clips=with_digests(findings, sides),
+        clips=findings,
         unchecked=[
             Unchecked(s.split, clip, s.unchecked[clip]) for s in sides for clip in sorted(s.unchecked)
         ],

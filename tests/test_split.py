@@ -7,8 +7,7 @@ import pytest
 from benchmarks.footage import footage
 from lineage_audit import AuditError, Split, split
 from lineage_audit.splitting.assignment import assign
-from lineage_audit.splitting.grouping import HINT_CLIPS, group
-from lineage_audit.splitting.scenes import Scenes
+from lineage_audit.splitting.grouping import HINT_CLIPS, group, join_hints
 from tests.report.making import lines, link, report_of, run
 from tests.scanning.clips import save
 
@@ -52,7 +51,8 @@ def test_hints_keep_clips_together_without_chaining_them():
     chain = report_of(
         {f"{n}": [link(f"{n + 1}", 0.1 + n / 1e4, split="all")] for n in range(999)}, alone=True
     )
-    assert set(map(len, group(chain, Scenes([], []), [800, 200]).all())) == {HINT_CLIPS}
+    join_hints(groups := group(chain, []), chain, 200)
+    assert set(map(len, groups.all())) == {HINT_CLIPS}
 
 
 def test_a_second_deal_moves_only_what_it_must():

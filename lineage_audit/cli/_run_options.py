@@ -41,7 +41,9 @@ search_options = _together(
         help="The share of independent test clips that may be flagged by mistake.",
     ),
     click.option(
-        "--detectors", metavar="A,B", help="Any of exact, frame, temporal, motion and states.  [default: all]"
+        "--detectors",
+        metavar="A,B",
+        help="Any of exact, frame, temporal, motion, states and scene.  [default: all]",
     ),
 )
 
@@ -52,6 +54,11 @@ judging_options = _together(
     ),
     click.option(
         "--decisions", type=click.Path(path_type=Path), help="Honour the decisions exported from report.html."
+    ),
+    click.option(
+        "--allow-shared-scenes",
+        is_flag=True,
+        help="Let a scene be on both sides, even where that gives class labels away.",
     ),
 )
 

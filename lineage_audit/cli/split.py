@@ -14,7 +14,8 @@ from lineage_audit.text import printable
 @click.argument("dataset", type=click.Path())
 @click.option("--test-fraction", type=Share(), default=0.2, help="The share of clips for test.txt.")
 @click.option("--val-fraction", type=Share(), default=0.0, help="The share of clips for val.txt.")
-@click.option("--keep-scenes", is_flag=True, help="Also keep together clips with one camera and setting.")
+@click.option("--keep-scenes", is_flag=True, help="Keep the clips of one set-up or source video together.")
+@click.option("--remove-repeats", is_flag=True, help="Leave out clips whose event a longer clip shows.")
 @click.option("--seed", default=0, help="The same seed and clips give the same lists.")
 @click.option("--out", default="lineage-split", type=click.Path(path_type=Path), help="Folder for the lists.")
 @judging_options
@@ -23,6 +24,7 @@ def split(dataset: str, out: Path, as_json: bool, quiet: bool, **options: Any) -
     """Write train and test lists that have no event in common.
 
     All clips are dealt anew, whatever splits the dataset has now, and evenly by label if it has labels.
+    Declared groups stay whole, and so do scenes that would give class labels away.
 
     Exit status: 0 written, 1 written but a scan of them fails, 2 could not run, 3 written without some
     clips that could not be read.
@@ -41,6 +43,14 @@ def split(dataset: str, out: Path, as_json: bool, quiet: bool, **options: Any) -
             click.echo(printable(f"{len(clips):>9,} clips {len(clips) / total:6.1%}  {out / name}.txt"))
         related = sum(map(len, result.families))
         click.echo(f"Families kept whole: {len(result.families):,}, with {related:,} clips between them.")
+        if result.scenes:
+            click.echo(
+                printable(f"Scenes kept whole: {len(result.scenes):,}, listed in {out / 'scenes.csv'}.")
+            )
+        if result.repeats:
+            click.echo(
+                printable(f"Repeats left out: {len(result.repeats):,}, listed in {out / 'repeats.txt'}.")
+            )
         click.echo(f"A scan of these lists {'passes' if result.passes else 'fails'}.")
         if own := sorted(path.name for path in out.glob("keep-*")):
             click.echo(printable(f"In the form that your loader takes: {', '.join(own)}"))

@@ -18,6 +18,13 @@ class Siblings(NamedTuple):
     """The lengths agree within folders and differ between them, which classes' clips would not do."""
     likely: bool = False
 
+    @property
+    def note(self) -> str:
+        return (
+            f"the files in each folder, such as {min(self.episodes.values())}/, have the same names and "
+            "length, so they are taken for one episode's cameras (--group none parts them)"
+        )
+
 
 def siblings(ids: Iterable[str], lengths: Callable[[list[str]], Mapping[str, float]]) -> Siblings:
     """`lengths` gives the seconds of clips, and is called only if their names leave the question open."""

@@ -32,14 +32,17 @@ class Declared:
     classes: dict[str, str] = field(default_factory=dict)
     """From a class folder or a label column. A robot's task is no class."""
     notes: list[str] = field(default_factory=list)
+    settled: bool = False
+    """Whether it has groups, or the user said that it has none."""
 
 
 def declare(name: str, ids: Collection[str], clips: Sequence[Clip], options: ReadOptions) -> Declared:
     """Of the dataset `name`. An index has `ids`, but no `clips`."""
-    groups, notes = _groups(name, ids, clips, options)
+    groups, notes = _groups(name, ids, clips, options := options.of(name.rpartition("::")[0] or name))
     labels = {clip.id: clip.label for clip in clips if not _is_episode(clip)}
     classes = labels if clips else {id_: label_of(id_) for id_ in ids}
-    return Declared(groups, _videos(clips), {id_: label for id_, label in classes.items() if label}, notes)
+    labelled = {id_: label for id_, label in classes.items() if label}
+    return Declared(groups, _videos(clips), labelled, notes, settled=bool(groups or options.group))
 
 
 def groups_by_pattern(ids: Collection[str], pattern: str) -> dict[str, str]:

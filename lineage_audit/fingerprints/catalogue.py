@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from lineage_audit.datasets import Clip, Dataset, View
 from lineage_audit.datasets.decoding.video import count_tracks, further_tracks
+from lineage_audit.datasets.groups import Declared
 from lineage_audit.datasets.places import ahead
 from lineage_audit.detectors.interface import Signal
 from lineage_audit.detectors.registry import SIGNALS
@@ -57,6 +58,7 @@ class Catalogue:
     """The clips that record states or actions."""
     strips: dict[str, Strip] = field(default_factory=dict)
     """By key, frames kept for the page while the views were decoded."""
+    declared: Declared = field(default_factory=Declared)
 
     def clips(self) -> dict[str, list[Entry]]:
         clips: dict[str, list[Entry]] = {}

@@ -3,10 +3,19 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lineage_audit.datasets import Dataset, DatasetSource, ReadOptions, declared_splits, open_dataset
+from lineage_audit.datasets import (
+    DEFAULT_OPTIONS,
+    Dataset,
+    DatasetSource,
+    ReadOptions,
+    declared_splits,
+    open_dataset,
+)
+from lineage_audit.datasets.groups import declare
 from lineage_audit.datasets.names import VIDEO_SUFFIXES
 from lineage_audit.datasets.opening import SPLIT_MARK
 from lineage_audit.datasets.options import place_of
@@ -81,11 +90,16 @@ def catalogue_of(
     session: Session,
     signals: Sequence[Signal] = SIGNALS,
     film: bool = False,
+    options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Catalogue:
     """`film` keeps frames for the page."""
     if isinstance(side, IndexFile):
-        return side.read(split, session)
-    return fingerprint(side, split, session, signals, film)
+        catalogue = side.read(split, session)
+        declared = declare(catalogue.name, {entry.clip for entry in catalogue.entries}, [], options)
+    else:
+        declared = declare(side.name, side.ids(), side.clips, options)
+        catalogue = fingerprint(side, split, session, signals, film)
+    return replace(catalogue, declared=declared, notes=catalogue.notes + declared.notes)
 
 
 def _is_path(source: Any) -> bool:

@@ -107,7 +107,11 @@ def _apply(
 
 def _decide(links: list[Link], word: str) -> list[Link]:
     if word == "dismissed":
-        return [replace(link, decision="dismissed") for link in links]
+        # A declared group is no matter of judgement.
+        return [
+            link if link.relationship == "same-group" else replace(link, decision="dismissed")
+            for link in links
+        ]
     # To confirm a mere resemblance is to say that it is the same event in other pixels.
     best = next((link for link in links if link.relationship in LEAKS), None)
     chosen = best or links[0]

@@ -1,7 +1,7 @@
 """Gathers linked clips into families, without letting weak links chain them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
 from lineage_audit.report.findings import Finding
@@ -42,6 +42,8 @@ def families(flagged: Iterable[Finding]) -> list[list[Member]]:
     for finding in flagged:
         for link in finding.matches:
             pair = (finding.split, finding.test), (link.train_split, link.train)
+            if link.relationship == "same-group":
+                continue
             if link.p_value <= STRONG_P or link.decision:
                 groups.join(*pair)
             else:
@@ -74,16 +76,3 @@ def _neighbours(pairs: Iterable[tuple[Member, Member]]) -> dict[Member, set[Memb
         neighbours[a].add(b)
         neighbours[b].add(a)
     return neighbours
-
-
-def one_of_each(findings: Sequence[Finding], found: list[list[Member]]) -> list[str]:
-    """Clips of one dataset, of which no two are of one family or flagged for each other."""
-    family = {clip: members for members in found for _, clip in members}
-    kept: dict[str, None] = {}
-    barred: set[str] = set()
-    for finding in findings:
-        matched = [link.train for link in finding.matches]
-        if finding.test not in barred and not any(clip in kept for clip in matched):
-            kept[finding.test] = None
-            barred.update(matched, (clip for _, clip in family.get(finding.test, ())))
-    return list(kept)

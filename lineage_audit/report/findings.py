@@ -46,6 +46,8 @@ class Link:
     """Of the train clip's content, so that a decision lapses when that changes."""
     train_dataset: str = field(default="", compare=False)
     """The dataset that the train clip is in, as the user named it."""
+    tells_label: bool = False
+    """For `same-scene`: the split's scenes give its labels away, so the clip counts as a leak."""
 
     def is_flagged(self, rate: float) -> bool:
         if self.decision:
@@ -129,6 +131,11 @@ class Finding:
             self.matches[0] if self.matches else _resemblance([o for o in self.others if not o.decision])[1]
         )
 
+    @property
+    def tells_label(self) -> bool:
+        """Whether it is in a scene of train, in a split whose scenes give the labels away."""
+        return any(link.tells_label and not link.decision for link in self.others)
+
     def at_rate(self, rate: float) -> "Finding":
         if all(link.is_flagged(rate) for link in self.matches) and not any(
             o.is_flagged(rate) for o in self.others
@@ -139,6 +146,9 @@ class Finding:
 
 def _resemblance(others: list[Link]) -> tuple[Relationship, Link | None]:
     for link in others:
+        if link.tells_label:
+            return "same-scene", link
+    for link in others:
         if (
             link.relationship != "same-scene"
             and link.p_value <= NEARBY_P
@@ -146,7 +156,7 @@ def _resemblance(others: list[Link]) -> tuple[Relationship, Link | None]:
         ):
             return "nearby", link
     for link in others:
-        if link.relationship in ("same-scene", "copy"):
+        if link.relationship == "same-scene":
             return "same-scene", link
     return "independent", None
 

@@ -42,7 +42,7 @@ class Gate:
 
     def counts(self, finding: Finding) -> bool:
         """Whether the clip is a leak by this gate's standard."""
-        if finding.flagged or finding.relationship in self.fail_on:
+        if finding.flagged or finding.tells_label or finding.relationship in self.fail_on:
             return True
         # A nearby clip is reported as that, even if it shares its scene too.
         return any(link.relationship in self.fail_on and not link.decision for link in finding.others)

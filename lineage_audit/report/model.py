@@ -10,9 +10,11 @@ from typing import Any, Literal
 
 from lineage_audit import stored
 from lineage_audit.errors import AuditError
-from lineage_audit.report.families import Member, families, one_of_each
+from lineage_audit.report.families import Member, families
 from lineage_audit.report.findings import Finding, Unchecked
 from lineage_audit.report.gate import DEFAULT_GATE, Gate, exceeds_chance
+from lineage_audit.report.repeats import without_repeats
+from lineage_audit.report.scenes import Scenes
 
 SCHEMA = 1
 Verdict = Literal["clean", "contaminated", "incomplete"]
@@ -31,6 +33,8 @@ class Side:
     held_out: bool
     identical: list[list[str]] = field(default_factory=list)
     """Groups of clips that hold the same bytes. A finding lists only the first two of a group."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """In a dataset scanned against itself, the length of each clip that repeats another."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,10 @@ class Report:
     calibration: dict[str, Any]
     versions: dict[str, str]
     gate: Gate = DEFAULT_GATE
+    scenes: Scenes | None = None
+    """None if the scene detector did not run."""
+    groups: list[list[Member]] = field(default_factory=list)
+    """The declared groups that are on several sides."""
 
     @cached_property
     def flagged(self) -> list[Finding]:
@@ -58,6 +66,8 @@ class Report:
     @cached_property
     def verdict(self) -> Verdict:
         if exceeds_chance(self.flagged, len(self.clips), self.false_removal_rate):
+            return "contaminated"
+        if any(finding.tells_label for finding in self.clips):
             return "contaminated"
         return "incomplete" if self.unchecked else "clean"
 
@@ -102,7 +112,7 @@ class Report:
     def clean(self, split: str | None = None) -> list[str]:
         """The clips of a held-out split (by default the last) that were checked in full and may stay.
 
-        Of a dataset scanned against itself, one clip of each family stays.
+        Of a dataset scanned against itself, the repeats that hold the most footage stay.
         """
         held_out = [side.split for side in self.datasets if side.held_out]
         split = split or held_out[-1]
@@ -111,12 +121,17 @@ class Report:
         unchecked = {item.clip for item in self.unchecked if item.split == split}
         checked = [f for f in self.clips if f.split == split and f.test not in unchecked]
         if self.is_self_scan:
-            return one_of_each(checked, self.families)
+            return without_repeats(checked, self.datasets[0].seconds)
         return [finding.test for finding in checked if not self.gate.counts(finding)]
 
     def sources(self, split: str = "train") -> list[str]:
         """The clips of a train split that flagged clips match: those to drop if test must stay whole."""
         found = {link.train for f in self.flagged for link in f.matches if link.train_split == split}
+        telling = {(f.split, f.test) for f in self.clips if f.tells_label}
+        scenes = [
+            each for each in (self.scenes.members if self.scenes else ()) if not telling.isdisjoint(each)
+        ]
+        found.update(clip for members in (*self.groups, *scenes) for side, clip in members if side == split)
         for side in self.datasets:
             for group in side.identical if side.split == split else ():
                 if not found.isdisjoint(group):
@@ -148,7 +163,16 @@ class Report:
             "false_removal_rate": self.false_removal_rate,
         }
         head["gate"] = asdict(self.gate) | {"exit_status": self.exit_status, "failures": self.failures}
-        order = ("versions", "settings", "calibration", "datasets", "notes", "unchecked", "families", "clips")
+        order: tuple[str, ...] = (
+            "versions",
+            "settings",
+            "calibration",
+            "datasets",
+            "notes",
+            "unchecked",
+            "families",
+        )
+        order += ("groups", "scenes", "clips")
         body = head | {name: getattr(self, name) for name in order}
         return "{\n" + ",\n".join(f' "{name}": {_by_line(value)}' for name, value in body.items()) + "\n}\n"
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from lineage_audit.datasets import Dataset, write_keep_list
 from lineage_audit.files import write_text
 from lineage_audit.report import page, summary
+from lineage_audit.report.families import Member
 from lineage_audit.report.model import Report
 from lineage_audit.report.page import Previews
 from lineage_audit.report.sources import Sources
@@ -33,8 +34,9 @@ def write_report(
         write_text(folder / "report.json", report.to_json())
         write_text(folder / "summary.md", summary.markdown(report))
         write_table(folder / "matches.csv", MATCH_COLUMNS, _matches(report))
-        members = ((n, *member) for n, family in enumerate(report.families, 1) for member in family)
-        write_table(folder / "families.csv", ("family", "split", "clip"), members)
+        write_table(folder / "families.csv", ("family", "split", "clip"), _numbered(report.families))
+        if report.scenes:
+            write_table(folder / "scenes.csv", ("scene", "split", "clip"), _numbered(report.scenes.members))
         for side in report.datasets:
             split, dataset = side.split, datasets.get(side.split)
             if side.held_out:
@@ -65,6 +67,10 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
         [spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     write_text(path, text.getvalue())
+
+
+def _numbered(sets: list[list[Member]]) -> Iterator[tuple]:
+    return ((number, *member) for number, members in enumerate(sets, 1) for member in members)
 
 
 def _matches(report: Report) -> Iterator[tuple]:

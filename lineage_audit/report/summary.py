@@ -27,6 +27,7 @@ def markdown(report: Report) -> str:
     parts = [
         f"### Lineage audit: {wording.label(report)}",
         f"{wording.headline(report)} {wording.gate_sentence(report, names=False)}",
+        " ".join(wording.scene_sentences(report)),
         wording.chance_sentence(report),
         review and f"Of the findings, a reviewer {review}.",
         _table(("Split", "Dataset", "Clips", "Unchecked", "Digest"), sides),

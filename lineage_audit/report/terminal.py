@@ -24,12 +24,14 @@ def show(report: Report, console: Console) -> None:
     label = wording.label(report)
     headline = f"{wording.headline(report)} {wording.gate_sentence(report)}".strip()
     console.print(Text.assemble((label.upper(), f"bold {COLOURS[label]}"), ": ", headline), soft_wrap=True)
+    console.print(Text("\n".join(wording.scene_sentences(report))), soft_wrap=True)
     console.print(Text(wording.chance_sentence(report) + "\n"))
     table, counts = Table.grid(padding=(0, 2)), report.counts
     table.add_column(justify="right")
+    counted = {*LEAKS, *report.gate.fail_on, *("same-scene" for f in report.clips if f.tells_label)}
     for relationship, meaning in wording.meanings(report).items():
         count = counts[relationship]
-        action = "flagged" if relationship in (*LEAKS, *report.gate.fail_on) else "kept"
+        action = "flagged" if relationship in counted else "kept"
         table.add_row(f"{count:,}", relationship, action, meaning, style=None if count else "dim")
     console.print(table)
 

@@ -1,6 +1,7 @@
 """The sentences that the terminal, the page and the summary share."""
 
 from lineage_audit.detectors.alignment import Alignment
+from lineage_audit.report import scenes
 from lineage_audit.report.gate import DEFAULT_GATE
 from lineage_audit.report.model import EXIT_STATUS, Report
 
@@ -8,8 +9,9 @@ MEANINGS = {
     "exact": "the same bytes or pixels as a train clip",
     "copy": "the same footage, re-encoded or edited",
     "rerender": "the same event in another look or from another camera",
+    "same-group": "declared to be in one group with a train clip",
     "nearby": "a separate event that closely resembles one in train",
-    "same-scene": "the same camera and setting, a different event",
+    "same-scene": "the same set-up or source video, a different event",
     "independent": "nothing like it in train",
 }
 # A crop or a change of speed smaller than this share may be the fit's own error.
@@ -28,11 +30,17 @@ def meanings(report: Report) -> dict[str, str]:
     return {
         kind: text.replace("a train clip", "another clip").replace("in train", "in the dataset")
         for kind, text in MEANINGS.items()
+        if kind != "same-group"
     }
 
 
 def headline(report: Report) -> str:
     verdict, clips, flagged = report.verdict, len(report.clips), len(report.flagged)
+    if verdict == "contaminated" and (kinds := _besides_events(report)):
+        leaks = flagged + sum(finding.tells_label and not finding.flagged for finding in report.clips)
+        return (
+            f"{leaks:,} of {clips:,} test clips ({leaks / clips:.1%}) share an event or {kinds} with train."
+        )
     if verdict == "contaminated":
         alone = report.is_self_scan
         where = "that another clip shows too" if alone else "that is already in train"
@@ -42,6 +50,15 @@ def headline(report: Report) -> str:
     if verdict == "incomplete":
         return f"{found}, but {len(report.unchecked):,} could not be checked."
     return f"{found}."
+
+
+def _besides_events(report: Report) -> str:
+    kinds = ["a declared group"] * bool(report.groups)
+    return " or ".join(kinds + ["a scene"] * any(finding.tells_label for finding in report.clips))
+
+
+def scene_sentences(report: Report) -> list[str]:
+    return scenes.sentences(report.scenes, report.is_self_scan, any(f.tells_label for f in report.clips))
 
 
 def chance_sentence(report: Report) -> str:

@@ -1,31 +1,24 @@
 """Splits one dataset so that no family is on two sides."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from lineage_audit.audit import Method
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, ReadOptions
-from lineage_audit.detectors.registry import groups_of
 from lineage_audit.errors import AuditError
-from lineage_audit.fingerprints.catalogue import Catalogue
 from lineage_audit.fingerprints.sides import WHOLE, catalogue_of, listing, open_side, protected
-from lineage_audit.report import Gate, Report
+from lineage_audit.report import Gate
 from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.runtime.session import Session, run_job
-from lineage_audit.splitting.assignment import assign
-from lineage_audit.splitting.grouping import group, join_leaks
+from lineage_audit.scanning.likeness import find_likeness
+from lineage_audit.splitting.dealing import Dealer, uneven
+from lineage_audit.splitting.grouping import episodes_of, group, join_hints, join_scenes
 from lineage_audit.splitting.result import Split, list_files, write_split
-from lineage_audit.splitting.scenes import Scenes, find_scenes
 from lineage_audit.version import __version__
 
 __all__ = ["Split", "split"]
-
-# How many trial splits are scanned before giving up on one that passes.
-TRIALS = 5
-# A split further than this from its fraction gets a note.
-TOLERANCE = 0.05
 
 
 def split(
@@ -34,6 +27,8 @@ def split(
     *,
     val_fraction: float = 0.0,
     keep_scenes: bool = False,
+    allow_shared_scenes: bool = False,
+    remove_repeats: bool = False,
     seed: int = 0,
     false_removal_rate: float = 0.01,
     detectors: str | Iterable[str] | None = None,
@@ -48,12 +43,17 @@ def split(
 ) -> Split:
     """Deal all of a dataset's clips to train, test and perhaps val, whatever splits it has now.
 
-    `keep_scenes` also keeps together clips that share a camera and setting. The lists are scanned before
-    they are returned. Files are written only if `out` names a folder.
+    Families, declared groups and the ranges of one video stay whole, and so do scenes that give class labels
+    away. `keep_scenes` keeps scenes whole in any case, and `allow_shared_scenes` lets scenes and ranges part.
+    `remove_repeats` leaves out the clips whose event a longer one shows.
+    The lists are scanned before they are returned. Files are written only if `out` names a folder.
     """
     folder = None if out is None else OutputFolder(out, "split", [dataset, calibration, decisions])
     fractions = _fractions(test_fraction, val_fraction)
-    method = Method.of(false_removal_rate, detectors, calibration, decisions)
+    method = Method.of(false_removal_rate, detectors, calibration, decisions, None, allow_shared_scenes)
+    if keep_scenes and allow_shared_scenes:
+        raise AuditError("give --keep-scenes or --allow-shared-scenes, not both")
+    method = replace(method, scenes=method.scenes or keep_scenes)
     with listing(cache, dataset):
         source = open_side(dataset, read_options)
     roots = protected([source], dataset, read_options)
@@ -61,46 +61,46 @@ def split(
     labels = {clip.id: clip.label for clip in videos.clips} if videos else {}
     if folder:
         folder.prepare(roots, reserved=list_files(fractions))
-    gate = Gate(fail_on=["same-scene"] * keep_scenes)
 
     def job(session: Session) -> Split:
-        whole = catalogue_of(source, WHOLE, session, method.signals)
+        whole = catalogue_of(source, WHOLE, session, method.signals, options=read_options)
+        episodes, notes = episodes_of(whole, session)
         report = method.audit([whole], [WHOLE], session)
-        clips = sorted(whole.clips().keys() - whole.unchecked.keys())
-        scenes = find_scenes(whole, session) if keep_scenes else Scenes([], [])
-        groups = group(report, scenes, [fraction * len(clips) for fraction in fractions.values()])
-        lists: dict[str, list[str]] = {}
-        failures: list[str] = []
-        for _ in range(TRIALS):
-            members: dict[str, list[str]] = {}
-            for clip in clips:
-                members.setdefault(groups.of(clip)[0], []).append(clip)
-            if len(members) < len(fractions):
-                break
-            # Held-out clips that passed stay where they are, so that each trial has less that is new.
-            settled = {clip: name for name in list(lists)[1:] for clip in lists[name]}
-            lists = assign(list(members.values()), labels, fractions, seed, settled)
-            # The scan of a whole dataset and that of its parts weigh a match against different rivals.
-            check = replace(_scan_lists(whole, lists, method, session), gate=gate)
-            if not (failures := check.failures):
-                break
-            join_leaks(groups, check)
+        readable = sorted(whole.clips().keys() - whole.unchecked.keys())
+        clips = sorted(report.clean()) if remove_repeats else readable
+        ranges = {} if allow_shared_scenes else whole.declared.videos
+        groups = group(report, [whole.declared.groups, episodes, ranges])
+        dealer = Dealer(whole, clips, {} if episodes else labels, fractions, seed, method, session)
+
+        keep = keep_scenes
+        if not (keep or allow_shared_scenes) and dealer.scenes_give_away(groups):
+            keep = True
+            notes.append("scenes were kept whole, since on both sides they would give the class labels away")
+        if keep:
+            if not (likeness := find_likeness([whole], [WHOLE], session)):
+                raise AuditError(f"{whole.name}: the index holds no colour to tell scenes by; make it again")
+            join_scenes(groups, likeness, method.rate, whole.declared.classes, fractions.values())
+        scenes = dealer.members(groups) if keep else []
+        join_hints(groups, report, min(fractions.values()) * len(clips))
+        lists, failures = dealer.deal(groups, Gate(fail_on=["same-scene"] * keep_scenes))
         if not lists:
-            kind = "scene" if keep_scenes else "family"
-            raise AuditError(
-                f"{whole.name}: its {len(clips):,} readable clips are too few, or too much of one {kind}, "
-                f"to fill {len(fractions)} splits" + "; try without --keep-scenes" * keep_scenes
-            )
-        notes = report.notes + _off_target(lists, fractions)
+            declared = bool(whole.declared.groups or episodes)
+            raise AuditError(f"{whole.name}: {_too_few(dealer, scenes, bool(ranges), declared)}")
+
+        notes = report.notes + notes + uneven(lists, fractions, whole.declared.classes, scenes)
         notes += [f"a scan of these lists still fails: {failure}" for failure in failures]
         settings = {"version": __version__, "digest": whole.digest(), "fractions": fractions, "seed": seed}
-        settings |= {
-            "keep_scenes": keep_scenes,
-            "false_removal_rate": method.rate,
-            "detectors": groups_of(method.detectors),
-        }
-        families = [[clip for _, clip in family] for family in report.families]
-        return Split(lists, families, dict(sorted(whole.unchecked.items())), not failures, notes, settings)
+        settings |= {"keep_scenes": keep, "false_removal_rate": method.rate, "detectors": method.names}
+        return Split(
+            lists,
+            [[clip for _, clip in family] for family in report.families],
+            dict(sorted(whole.unchecked.items())),
+            not failures,
+            notes,
+            settings,
+            scenes=sorted(scenes, key=lambda scene: (-len(scene), scene)),
+            repeats=sorted(set(readable).difference(clips)),
+        )
 
     result = run_job(job, roots, cache, workers, scheduler, progress)
     if folder:
@@ -118,22 +118,12 @@ def _fractions(test: float, val: float) -> dict[str, float]:
     return {name: fraction for name, fraction in fractions.items() if fraction}
 
 
-def _scan_lists(whole: Catalogue, lists: Mapping[str, list[str]], method: Method, session: Session) -> Report:
-    parts = []
-    for name, clips in lists.items():
-        kept = set(clips)
-        entries = [entry for entry in whole.entries if entry.clip in kept]
-        parts.append(replace(whole, split=name, entries=entries, unchecked={}, searchable=None))
-    # Either clip of a pair may now be the held-out one, in a split of another name.
-    either_way = replace(method, review=replace(method.review, either_way=True))
-    return either_way.audit(parts, list(lists)[1:], session)
-
-
-def _off_target(lists: Mapping[str, list[str]], fractions: Mapping[str, float]) -> list[str]:
-    total = sum(map(len, lists.values()))
-    return [
-        f"{name} holds {len(clips) / total:.0%} of the clips, not {fractions[name]:.0%}, "
-        "since related clips must stay together"
-        for name, clips in lists.items()
-        if name != "train" and abs(len(clips) - fractions[name] * total) > max(1, TOLERANCE * total)
-    ]
+def _too_few(dealer: Dealer, scenes: list[list[str]], ranges: bool, declared: bool) -> str:
+    clips, splits = f"its {len(dealer.clips):,} readable clips", f"{len(dealer.fractions)} splits"
+    if scenes:
+        return f"{clips} have too few scenes ({len(scenes):,}) to fill {splits}; try without --keep-scenes"
+    if ranges:
+        return f"{clips} are cut from too few videos to fill {splits}; --allow-shared-scenes lets them part"
+    if declared:
+        return f"{clips} are in too few groups to fill {splits}; see --group"
+    return f"{clips} are too few, or too much of one family, to fill {splits}"

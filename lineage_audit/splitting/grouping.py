@@ -1,9 +1,19 @@
 """Decides which clips must stay together, and which had better."""
 
+import statistics
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from lineage_audit.calibration.scenes import SURE_P, lead_at
+from lineage_audit.datasets.episodes import siblings
 from lineage_audit.detectors.interface import LEAKS
+from lineage_audit.errors import AuditError
+from lineage_audit.fingerprints.catalogue import Catalogue
+from lineage_audit.fingerprints.lengths import seconds_of
 from lineage_audit.report import Report
 from lineage_audit.report.families import Groups
-from lineage_audit.splitting.scenes import CERTAIN, Scenes
+from lineage_audit.runtime.session import Session
+from lineage_audit.scanning.likeness import Likeness
 
 # Keeping two clips together costs little, so matches far too weak to flag are followed too.
 HINT_P = 0.5
@@ -12,25 +22,72 @@ HINT_CLIPS = 25
 HINT_SHARE = 0.5
 # Uncertain scenes may grow to this share of the largest split, where they can still be placed.
 SCENE_SHARE = 0.5
+# A source video gives about this many clips, so a group of them may be this large however small its class.
+VIDEO_CLIPS = 8
 
 
-def group(report: Report, scenes: Scenes, sizes: list[float]) -> Groups[str]:
-    """`report` is of a dataset against itself, and `sizes` are those wanted of the splits, in clips."""
+def episodes_of(whole: Catalogue, session: Session) -> tuple[dict[str, str], list[str]]:
+    """The group of each clip that is one of an episode's cameras, and notes."""
+    if whole.declared.settled:
+        return {}, []
+    found = siblings(whole.clips(), lambda clips: seconds_of(clips, whole, session))
+    if found.episodes and not found.likely:
+        raise AuditError(
+            f"{whole.name}: the files in each folder, such as {min(found.episodes.values())}/, have the same "
+            "names and mostly the same length, so they may be one episode's cameras. If they are, pass "
+            "--group '(.*)/', and if they are separate clips, --group none"
+        )
+    return found.episodes, [found.note] if found.episodes else []
+
+
+def group(report: Report, named: Iterable[Mapping[str, str]]) -> Groups[str]:
+    """Joins the families of a dataset scanned against itself, and the clips that share a name."""
     groups: Groups[str] = Groups()
     for first, *rest in report.families:
         for _, clip in rest:
             groups.join(first[1], clip)
-    for agreement, a, b in scenes.same:
-        groups.join(a, b, float("inf") if agreement >= CERTAIN else SCENE_SHARE * max(sizes))
+    for names in named:
+        firsts: dict[str, str] = {}
+        for clip, name in names.items():
+            groups.join(firsts.setdefault(name, clip), clip)
+    return groups
+
+
+def join_scenes(
+    groups: Groups[str],
+    likeness: Likeness,
+    rate: float,
+    classes: Mapping[str, str],
+    fractions: Iterable[float],
+) -> None:
+    """The closest pairs first. The less sure a pair is, the smaller the group that it may make."""
+    holders = [[entry.clip for _, entry in views] for views in likeness.views]
+    clips = {clip for each in holders for clip in each}
+    # Each class must be dealt evenly, so a group's size is set against that of a class.
+    size = statistics.median(Counter(map(classes.get, clips)).values())
+    least, most = min(shares := list(fractions)), max(shares)
+    hinted = min(HINT_CLIPS, HINT_SHARE * least * len(clips), max(VIDEO_CLIPS, HINT_SHARE * least * size))
+    sure, linked = lead_at(min(SURE_P, rate)), lead_at(rate)
+    for a, b, lead in likeness.pairs[["a", "b", "lead"]].tolist():
+        first, second = holders[a][0], holders[b][0]
+        if lead >= linked:
+            groups.join(
+                first, second, float("inf") if lead >= sure else max(hinted, SCENE_SHARE * most * size)
+            )
+        elif classes.get(first) == classes.get(second):
+            groups.join(first, second, hinted)
+
+
+def join_hints(groups: Groups[str], report: Report, smallest: float) -> None:
+    """`smallest` is the size wanted of the smallest split, in clips."""
     hints = [
         (link.p_value, finding.test, link.train)
         for finding in report.clips
         for link in finding.links
         if link.relationship in LEAKS and link.p_value <= HINT_P and link.decision != "dismissed"
     ]
-    for _, a, b in sorted(hints) + scenes.alike:
-        groups.join(a, b, min(HINT_CLIPS, HINT_SHARE * min(sizes)))
-    return groups
+    for _, a, b in sorted(hints):
+        groups.join(a, b, min(HINT_CLIPS, HINT_SHARE * smallest))
 
 
 def join_leaks(groups: Groups[str], check: Report) -> None:

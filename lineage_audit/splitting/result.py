@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,10 @@ class Split:
     """Whether a scan of the lists finds no leak."""
     notes: list[str]
     settings: dict[str, Any]
+    scenes: list[list[str]] = field(default_factory=list)
+    """If scenes were kept whole: the clips of each, with any that only look like them. Largest first."""
+    repeats: list[str] = field(default_factory=list)
+    """The clips that were left out as repeats."""
 
     @property
     def train(self) -> list[str]:
@@ -76,3 +80,9 @@ def write_split(result: Split, out: OutputFolder, dataset: Dataset | None) -> No
             write_list(folder / "unchecked.txt", result.unchecked)
         rows = sorted((r["family"], r["split"], r["clip"]) for r in result.records() if r["family"])
         write_table(folder / "families.csv", ("family", "split", "clip"), rows)
+        if result.repeats:
+            write_list(folder / "repeats.txt", result.repeats)
+        if result.scenes:
+            place = {clip: split for split, clips in result.lists.items() for clip in clips}
+            members = ((n, place[clip], clip) for n, scene in enumerate(result.scenes, 1) for clip in scene)
+            write_table(folder / "scenes.csv", ("scene", "split", "clip"), members)

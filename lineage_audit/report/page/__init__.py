@@ -63,6 +63,8 @@ def render(report: Report, previews: Previews | None, folder: Path, saving_to: P
         keep=list(map(_offer, cleaned_lists(report, folder, held_out=True))),
         drop=list(map(_offer, cleaned_lists(report, folder, held_out=False))),
         leaking=wording.is_leaking(report),
+        telling=any(finding.tells_label for finding in report.clips),
+        scenes=wording.scene_sentences(report),
         blind_spots=wording.BLIND_SPOTS,
         most=LINES_SHOWN,
         style=read("page.css"),

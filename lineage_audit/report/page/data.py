@@ -25,7 +25,7 @@ def page_data(report: Report) -> dict[str, Any]:
     judged = [report if rate == report.false_removal_rate else report.at_rate(rate) for rate in levels]
     position = {id(finding): at for at, finding in enumerate(report.clips)}
     family = _numbered(report.families)
-    scene = _numbered(_scenes(rows))
+    scene = _numbered(report.scenes.members if report.scenes else _scenes(rows))
     names: dict[str, int] = {}
 
     def name(text: str) -> int:
