@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from click.testing import CliRunner
 from lineage_audit.cli import main
 from lineage_audit.impact import measure_impact
 from lineage_audit.impact.estimates import Sample, contrast
-from lineage_audit.report import Finding, Link, Report, Side, Unchecked
+from lineage_audit.report import Finding, Gate, Link, Report, Side, Unchecked
 
 
 def finding(test, train, split="test"):
@@ -101,8 +102,10 @@ def test_more_renderings_of_the_same_events_add_no_certainty(tmp_path):
 def test_the_interval_holds_with_few_flagged_families(monkeypatch):
     monkeypatch.setattr("lineage_audit.measures.estimates.RESAMPLES", 100)
     rng, flagged = np.random.default_rng(0), np.arange(44) < 4
-    sample = Sample(np.zeros(44), None, np.arange(44), higher_is_better=False)
-    gaps = [contrast(sample, rng.normal(size=44), flagged, ~flagged).gap for _ in range(150)]
+    sample = Sample(np.zeros(44), None, np.arange(44), higher_is_better=False, questions=np.ones(44))
+    gaps = [
+        contrast(sample, rng.normal(size=44), flagged, ~flagged, flagged | ~flagged).gap for _ in range(150)
+    ]
     assert np.mean([gap.low < 0 < gap.high for gap in gaps]) > 0.92
 
 
@@ -130,6 +133,53 @@ def test_unchecked_clips_are_never_clean(tmp_path):
     scores = {name: group.score.value for name, group in found.groups.items()}
     assert scores == {"all": 3, "flagged": 1.5, "clean": 3, "unchecked": 4.5}
     assert found.relationships["independent"].clips == 1
+
+
+def test_clips_that_the_gate_fails_on_were_checked_all_the_same(tmp_path):
+    near = Link("1", "train", "nearby", "motion", "motion.field", 0.05, 0.9, (0, 1), (0, 1))
+    path = write_report(tmp_path, {"x/c.mp4": None}, others=[Finding.of("x/a.mp4", "test", [near], 0.01)])
+    found = measure_impact(
+        replace(Report.load(path), gate=Gate(fail_on="nearby")), write_scores(tmp_path / "s.csv", ERRORS)
+    )
+    assert {name: group.clips for name, group in found.groups.items() if group.clips} == {
+        "all": 2,
+        "counted": 1,
+        "clean": 1,
+    }
+    assert found.against_clean.inflation.value == 1
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "clip,correct a,True a,TRUE a,false c,False",
+        "clip,label,prediction a,3,3.0 a,Cat,cat a,1,2 c,dog,",
+        "video_id,videoID,question,answer,response 1,a,q1,A,A 1,a,q2,B,B 1,a,q3,C,A 2,c,q1,D,A",
+    ],
+)
+def test_results_are_taken_as_they_come_and_each_question_counts_once(report, tmp_path, rows):
+    (scores := tmp_path / "s.csv").write_text(rows.replace(" ", "\n"))
+    found = measure_impact(report, scores)
+    assert (found.groups["all"].score.value, found.higher_is_better) == (0.5, True)
+    assert found.against_clean.inflation.value == pytest.approx(0.5)
+
+
+def test_scenes_that_leave_no_clean_clips_are_set_against_the_reference_alone(tmp_path):
+    scene = Link("1", "train", "same-scene", "scene", "scene", 1e-6, 0.9, (0, 1), (0, 1))
+    path = write_report(
+        tmp_path, {"a": "1"}, others=[Finding.of(f"{n}", "test", [scene], 0.01) for n in range(3)]
+    )
+    scores = write_scores(
+        tmp_path / "s.csv", {"a": "1,0", "0": "1,0", "1": "1,0", "2": "1,1"}, "clip,correct,before"
+    )
+    found = measure_impact(
+        replace(Report.load(path), gate=Gate(fail_on="same-scene")), scores, reference_column="before"
+    )
+    parts = {name: cause.against_reference.inflation.value for name, cause in found.causes.items()}
+    assert (parts, found.against_reference.inflation.value) == (
+        {"events": 0.25, "scenes or groups": 0.5},
+        0.75,
+    )
 
 
 def test_splits_that_share_ids_are_kept_apart(tmp_path):

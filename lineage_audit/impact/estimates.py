@@ -11,13 +11,14 @@ UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 @dataclass(frozen=True)
 class Sample:
-    """The scored clips. Every array is (clip,)."""
+    """The scored clips. Every array is (clip,), and a clip's value is the mean over its questions."""
 
     values: np.ndarray
     reference: np.ndarray | None
     families: np.ndarray
     """Numbered from zero."""
     higher_is_better: bool
+    questions: np.ndarray
 
     @property
     def errors(self) -> np.ndarray:
@@ -54,24 +55,35 @@ def summarise(sample: Sample, chosen: np.ndarray) -> Group:
     if sample.reference is None or not clips:
         return Group(clips, families, score, None, None)
     return Group(
-        clips, families, score, sample.reference[chosen].mean(), mean(sample.gains(sample.reference))
+        clips,
+        families,
+        score,
+        float(np.average(sample.reference[chosen], weights=sample.questions[chosen])),
+        mean(sample.gains(sample.reference)),
     )
 
 
-def contrast(sample: Sample, gains: np.ndarray, flagged: np.ndarray, clean: np.ndarray) -> Contrast:
-    if not (flagged.any() and clean.any()):
+def contrast(
+    sample: Sample, gains: np.ndarray, leaked: np.ndarray, clean: np.ndarray | None, checked: np.ndarray
+) -> Contrast:
+    """What the `leaked` clips add to the mean of the `checked`. With no `clean`, all their gain counts."""
+    sets = [leaked] if clean is None else [leaked, clean]
+    if not all(chosen.any() for chosen in sets):
         return Contrast(UNKNOWN, UNKNOWN)
-    rows = np.hstack([_by_family(sample, flagged, gains), _by_family(sample, clean, gains)])
-    rows = rows[rows[:, 0] + rows[:, 2] > 0]
-    share = float(flagged.sum() / (flagged.sum() + clean.sum()))
-    found = bootstrap(rows, lambda total: gap(total[1] / total[0], total[3] / total[2]))
-    found = widen(found, min(_family_count(sample, flagged), _family_count(sample, clean)))
+    rows = np.hstack([_by_family(sample, chosen, gains) for chosen in sets])
+    rows = rows[rows[:, ::2].sum(axis=1) > 0]
+    share = float(sample.questions[leaked].sum() / sample.questions[checked].sum())
+    found = bootstrap(
+        rows, lambda total: gap(total[1] / total[0], 0 if clean is None else total[3] / total[2])
+    )
+    found = widen(found, min(_family_count(sample, chosen) for chosen in sets))
     return Contrast(found, Estimate(*(inflation(share, end) for end in (found.value, found.low, found.high))))
 
 
 def _by_family(sample: Sample, chosen: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """(family, 2): how many of its clips are chosen, and the sum of their values."""
-    return np.column_stack([np.bincount(sample.families, weights) for weights in (chosen, chosen * values)])
+    """(family, 2): how many questions its chosen clips have, and the sum of their values."""
+    counts = chosen * sample.questions
+    return np.column_stack([np.bincount(sample.families, weights) for weights in (counts, counts * values)])
 
 
 def _family_count(sample: Sample, chosen: np.ndarray) -> int:

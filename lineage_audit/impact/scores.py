@@ -1,12 +1,13 @@
 """Reads a model's result on each clip, and finds each clip in the report."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from lineage_audit.errors import AuditError
-from lineage_audit.tables import Table, column_key, read_table
+from lineage_audit.tables import Row, Table, column_key, read_table
 
 CLIP_COLUMNS = (
     "clip",
@@ -14,6 +15,8 @@ CLIP_COLUMNS = (
     "clip_id",
     "video",
     "video_id",
+    "videoid",
+    "video_name",
     "file",
     "file_name",
     "filename",
@@ -37,46 +40,84 @@ LOWER_IS_BETTER = {
     "nll",
 }
 HIGHER_IS_BETTER = {"score", "accuracy", "acc", "correct", "success", "psnr", "ssim", "iou", "f1", "reward"}
+LABEL_COLUMNS = ("label", "answer", "target", "ground_truth", "gt", "truth", "true_label", "y_true", "class")
+PREDICTION_WORDS = {"prediction", "pred", "predicted", "response"}
+TRUTH_VALUES = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 @dataclass(frozen=True)
 class Scores:
     column: str
-    values: dict[str, float]
-    """By the report's id."""
+    values: dict[str, list[float]]
+    """By the report's id: one result, or one for each question about the clip."""
+    groups: dict[str, str]
+    """From the column of groups, if one was named and the table has it."""
     unmatched: list[str]
     """Ids, as written, that name no clip of the report or several."""
     respelled: dict[str, str]
     """The report's id for each one that matched only once folders or the extension were set aside."""
 
 
-def read_scores(path: Path, clips: Collection[str], column: str | None) -> Scores:
+def read_scores(
+    path: Path,
+    clips: Collection[str],
+    column: str | None,
+    group_column: str | None = None,
+    other: str | None = None,
+) -> Scores:
+    """`other` is a column that holds another model's results."""
     table = read_table(path, required=[CLIP_COLUMNS])
     if not table.rows:
         raise AuditError(f"{path}: there are no rows; give one for each clip, such as clip,error")
-    column = _value_column(table, column)
     finder = ClipFinder(clips)
-    values: dict[str, float] = {}
+    # A table of questions often has a running number under a name such as `video_id`, beside the file's name.
+    named = [name for name in CLIP_COLUMNS if name in table.columns]
+    ids = max(named, key=lambda name: sum(finder.find(row[name]) is not None for row in table.rows))
+    group_column = table.find(column_key(group_column)) if group_column else None
+    column = _value_column(table, column, {ids, group_column, other and column_key(other)})
+    label = table.find(*LABEL_COLUMNS) if _is_prediction(column) else None
+    values: dict[str, list[float]] = {}
     written: dict[str, str] = {}
-    unmatched = []
+    groups, unmatched = {}, []
     for row in table.rows:
-        name = row["clip"]
-        if not name:
+        if not (name := row[ids]):
             raise row.error("the clip's id is empty")
         if (clip := finder.find(name)) is None:
             unmatched.append(name)
-        elif clip in values:
-            raise row.error(
-                f"{name} is the same clip as an earlier {written[clip]}; give one row for each clip"
-            )
-        else:
-            values[clip], written[clip] = row.number(column), name
+            continue
+        if written.setdefault(clip, name) != name:
+            raise row.error(f"{name} is the same clip as an earlier {written[clip]}; write its id in one way")
+        values.setdefault(clip, []).append(_is_right(row, label, column) if label else _result(row, column))
+        if group_column and row[group_column]:
+            groups[clip] = row[group_column]
     if not values:
         raise AuditError(
             f"{path}: no id matches a test clip of the report (this file has {unmatched[0]}, "
             f"the report has {next(iter(clips), 'no clips')})"
         )
-    return Scores(column, values, unmatched, {name: clip for clip, name in written.items() if clip != name})
+    respelled = {name: clip for clip, name in written.items() if clip != name}
+    return Scores("accuracy" if label else column, values, groups, unmatched, respelled)
+
+
+def _result(row: Row, column: str) -> float:
+    word = row[column].casefold()
+    return TRUTH_VALUES[word] if word in TRUTH_VALUES else row.number(column)
+
+
+def _is_prediction(column: str) -> bool:
+    return not directions(column) and not PREDICTION_WORDS.isdisjoint(column.split("_"))
+
+
+def _is_right(row: Row, label: str, prediction: str) -> float:
+    """Letter case does not count, and nor does the `.0` that pandas adds to a class's number."""
+    if not row[label]:
+        raise row.error(f"the {label} is empty")
+    cells = [re.sub(r"^(\d+)[.,]0+$", r"\1", row[column].casefold()) for column in (label, prediction)]
+    if fraction := next((cell for cell in cells if re.fullmatch(r"-?\d*[.,]\d+(e.\d+)?", cell)), None):
+        raise row.error(
+            f"{fraction} is no class, so it cannot be marked right or wrong; give each clip's error"
+        )
+    return float(cells[0] == cells[1])
 
 
 def higher_is_better(column: str) -> bool:
@@ -92,8 +133,8 @@ def directions(column: str) -> set[bool]:
     return {higher for higher, names in ((True, HIGHER_IS_BETTER), (False, LOWER_IS_BETTER)) if words & names}
 
 
-def _value_column(table: Table, asked: str | None) -> str:
-    others = [name for name in table.columns if name and table.positions[name] != table.positions["clip"]]
+def _value_column(table: Table, asked: str | None, taken: set[str | None]) -> str:
+    others = [name for name in table.columns if name and name not in taken]
     if asked is not None:
         if column_key(asked) not in others:
             raise AuditError(f"{table.path}: no column is named {asked} (found: {', '.join(others)})")
@@ -101,6 +142,8 @@ def _value_column(table: Table, asked: str | None) -> str:
     if not others:
         raise AuditError(f"{table.path}: there is no column of results beside the ids, such as error")
     candidates = others if len(others) == 1 else [name for name in others if directions(name)]
+    if not candidates and table.find(*LABEL_COLUMNS):
+        candidates = list(filter(_is_prediction, others))
     if len(candidates) != 1:
         found = ", ".join(others)
         raise AuditError(

@@ -31,21 +31,35 @@ def tables(impact: Impact) -> list[Table]:
 
 
 def findings(impact: Impact) -> list[str]:
-    flagged, clean = impact.groups["flagged"], impact.groups["clean"]
-    if not flagged.clips:
+    if not any(cause.clips for cause in impact.causes.values()):
         return ["No scored clip was flagged, so there is no inflation to measure."]
-    if not clean.clips:
+    clean, against = impact.groups["clean"], impact.against_reference
+    if not (clean.clips or impact.whole_gain):
         return ["No scored clip is clean, so there is nothing to measure inflation against."]
-    found = [f"Inflation over the clean clips' score: {_inflation(impact, impact.against_clean)}."]
-    if against := impact.against_reference:
-        found += [
-            f"Gap (gain on flagged clips minus gain on clean clips): {against.gap:+{_digits(impact)}}.",
-            f"Inflation that the reference model does not share: {_inflation(impact, against)}.",
-        ]
-    else:
+    found = []
+    if clean.clips and not impact.whole_gain:
+        found.append(f"Inflation over the clean clips' score: {_inflation(impact, impact.against_clean)}.")
+    if against and impact.whole_gain:
+        found.append(
+            "Too few clips are clean to compare the two models on, so the reference is taken to be your "
+            "model less the leaks, and all the gain on leaked clips counts."
+        )
+    elif against:
+        found.append(
+            f"Gap (gain on leaked clips minus gain on clean clips): {against.gap:+{_digits(impact)}}."
+        )
+    if against:
+        found.append(f"Inflation that the reference model does not share: {_inflation(impact, against)}.")
+    for name, cause in impact.causes.items():
+        part = (cause.against_reference or cause.against_clean).inflation
+        found.append(
+            f"Of that, from shared {name} ({cause.clips:,} clips): "
+            + (f"{part:+{_digits(impact)}}." if cause.clips else "none.")
+        )
+    if not against:
         found.append(
             "Flagged clips may simply be easier. To tell that from memory, give --reference: "
-            "the results of a model that never trained on the leaked events."
+            "the results of a model that never trained on the leaked events or scenes."
         )
     return found
 
@@ -63,11 +77,11 @@ def warnings(impact: Impact) -> list[str]:
         found.append(
             f"Not checked in full by the scan, so neither flagged nor clean: {unchecked} scored clips"
         )
-    return [printable(line) for line in found]
+    return [printable(line) for line in found + impact.notes]
 
 
 def _inflation(impact: Impact, contrast: Contrast) -> str:
-    found, clean = contrast.inflation, abs(impact.groups["clean"].score.value)
+    found, clean = contrast.inflation, 0 if impact.whole_gain else abs(impact.groups["clean"].score.value)
     share = f", or {found.value / clean:+.1%} of the clean {printable(impact.column)}" if clean else ""
     if found.low > 0:
         reading = "the score is flattered"
