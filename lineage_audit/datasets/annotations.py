@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lineage_audit.datasets import parquet, records
-from lineage_audit.datasets.columns import NO_PRESET, PRESETS, USUAL, parse_columns, recognise
+from lineage_audit.datasets.columns import NO_PRESET, USUAL, columns_of, parse_columns, recognise
 from lineage_audit.datasets.decoding.decoder import Span
 from lineage_audit.datasets.entries import CLIP_SUFFIXES, ENDLESS, Entry, from_lines
 from lineage_audit.datasets.names import suffix_of
@@ -39,7 +39,9 @@ def read_entries(path: Path, options: ReadOptions) -> tuple[Records, list[Entry]
         text = ",".join(parquet.column_names(path)) if is_parquet else read_text(path)
         preset = options.preset or recognise(text) or NO_PRESET
         required = named_columns(options)
-        named = (parse_columns(PRESETS[preset].columns) if preset != NO_PRESET else {}) | required
+        named = columns_of(preset) | required
+        if "path" in required and "cut" not in required:
+            named.pop("cut", None)
         is_json = bool(JSON_START.match(text.removeprefix("\ufeff")))
         found = _records(path, named, is_parquet, is_json)
     except UnreadableClipError as error:
@@ -76,7 +78,7 @@ def _records(path: Path, named: dict[str, str], is_parquet: bool, is_json: bool)
     if is_parquet:
         return records.from_parquet(path, used)
     if is_json and (named.get("records") or "key" in used or any("." in name for name in used)):
-        return records.from_json(path, named.get("records", ""), used, paths[0])
+        return records.from_json(path, named.get("records", ""), used, paths[-1])
     if paths[0].isdecimal() and not is_json:
         return records.by_position(path)
     try:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from lineage_audit.errors import AuditError
 
 NO_PRESET = "none"
+PATHS = "path|video_path|file_path|filepath|clip_path|file_name|filename|video_file"
 USUAL = {
     "records": "",
-    "path": "path|video_path|file_path|filepath|clip_path|file_name|filename|video_file|file|video|clip"
-    "|frame_dir|youtube_id|video_name|video_id|videoid|clip_id|id",
+    "path": f"{PATHS}|file|video|clip|frame_dir|youtube_id|video_name|video_id|videoid|clip_id|id",
     "cut": "",
     "start": "start|start_time|time_start|start_sec|start_seconds|start_s|start_(s)",
     "end": "end|end_time|time_end|end_sec|end_seconds|end_s|end_(s)|stop",
@@ -65,6 +65,14 @@ def parse_columns(columns: str | Mapping[str, object]) -> dict[str, str]:
     }
     if unknown := named.keys() - USUAL.keys():
         raise AuditError(f"--columns has no role {min(unknown)}; choose from {', '.join(USUAL)}")
+    return named
+
+
+def columns_of(preset: str) -> dict[str, str]:
+    """A column of paths that a user has added to a benchmark's file comes before what its ids imply."""
+    named = parse_columns(PRESETS[preset].columns) if preset != NO_PRESET else {}
+    if "path" in named and not named["path"].isdecimal():
+        named["path"] = f"{PATHS}|{named['path']}"
     return named
 
 

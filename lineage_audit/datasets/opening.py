@@ -12,11 +12,9 @@ from lineage_audit.datasets import declaring, memory, splits
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.listing import finished, open_path
 from lineage_audit.datasets.names import canonical_split
-from lineage_audit.datasets.options import DEFAULT_OPTIONS, ReadOptions
+from lineage_audit.datasets.options import DEFAULT_OPTIONS, SPLIT_MARK, ReadOptions
 from lineage_audit.datasets.places.addresses import is_address, shown
 from lineage_audit.errors import AuditError
-
-SPLIT_MARK = "::"
 
 DatasetSource = str | os.PathLike[str] | np.ndarray | Mapping[Any, Any] | Sequence[Any]
 

@@ -16,6 +16,7 @@ from lineage_audit.errors import AuditError
 
 LIST_FORMS = ("first-last", "offset-count", "count")
 NO_GROUPS = "none"
+SPLIT_MARK = "::"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,13 @@ class ReadOptions:
 
     def of(self, path: object) -> ReadOptions:
         """The options of one dataset, or of one file or folder in it."""
-        own = self.each.get(place_of(path)) if self.each else None
+        if not self.each:
+            return self
+        place = place_of(path)
+        whole = place.rpartition(SPLIT_MARK)[0]
+        return self._with(self.each.get(place_of(whole)) if whole else None)._with(self.each.get(place))
+
+    def _with(self, own: ReadOptions | None) -> ReadOptions:
         if own is None:
             return self
         changed: dict[str, Any] = {
@@ -69,7 +76,7 @@ class ReadOptions:
         }
         if own.group or own.group_column:  # Each rules the other out.
             changed |= {"group": own.group, "group_column": own.group_column}
-        changed |= {"ignore": (*self.ignore, *own.ignore), "each": self.each}
+        changed |= {"ignore": (*self.ignore, *own.ignore), "each": {**own.each, **self.each}}
         return replace(self, **changed)
 
     def ignores(self, path: PurePath) -> bool:

@@ -20,6 +20,8 @@ SPLIT_COLUMN = re.compile(
 PEEK_BYTES = 64 * 1024
 # A folder with more lists than this has one for each clip or class, and they are not opened.
 MAX_PEEKED = 32
+# These describe a Hugging Face video folder, and its layout reads their splits.
+VIDEO_FOLDERS = ("metadata.csv", "metadata.jsonl")
 
 
 class Lists(NamedTuple):
@@ -90,7 +92,7 @@ def _sets_in(folder: Path, lists: list[Path], fold: int) -> list[Lists]:
         found.append(Lists(extra | chosen, [], [note] * numbered))
     if not whole and len(set(map(role_of, extra))) > 1:
         found.append(Lists(extra, [], []))
-    unnamed = [path for path in lists if not role_of(path.name) and path.stem != "metadata"]
+    unnamed = [path for path in lists if not role_of(path.name) and path.name not in VIDEO_FOLDERS]
     mixed = [path for path in unnamed if len(unnamed) <= MAX_PEEKED and _has_split_column(path)]
     if len(mixed) > 1 and (of_fold := [path for path in mixed if _fold_of(path) == fold]):
         found.append(Lists({}, of_fold, [note]))

@@ -18,6 +18,7 @@ from lineage_audit.datasets.names import (
     split_in,
     suffix_of,
 )
+from lineage_audit.errors import AuditError
 
 UNUSED = "unused"
 """The split of clips that a list says are neither trained nor tested on, as HMDB51's code 0 does."""
@@ -34,6 +35,9 @@ def sides(declared: dict[str, Dataset], outside: Dataset) -> dict[str, Dataset]:
     """
     roles = {name: role for name in declared if (role := role_of(name))}
     if len(set(roles.values())) < 2:
+        _refuse_shared(
+            [declared[name] for name in roles], {n: declared[n] for n in declared.keys() - roles.keys()}
+        )
         return {}
     found: dict[str, Dataset] = {}
     notes = list(outside.notes)
@@ -63,6 +67,17 @@ def sides(declared: dict[str, Dataset], outside: Dataset) -> dict[str, Dataset]:
     for id_, cause in (unchecked | outside.unreadable).items():
         first.unreadable[f"../{id_}" if id_ in taken else id_] = cause
     return {side: found[side] for side in sorted(found, key=order)}
+
+
+def _refuse_shared(known: list[Dataset], unknown: dict[str, Dataset]) -> None:
+    """Checked against itself, a dataset would not show that one clip is in two of its splits."""
+    for name, split in sorted(unknown.items()):
+        left = _not_in(split, known)
+        if left and (shared := split.ids() - left):
+            raise AuditError(
+                f"{known[0].name} and {split.name} share {counted(len(shared), 'clip')}, and the name {name} "
+                "does not say whether it is held out; name those two as the datasets to scan"
+            )
 
 
 def order(name: str) -> tuple[int, bool, bool, str]:

@@ -129,6 +129,8 @@ class Tree:
                 folders.append(name)
             elif name not in TOOL_FOLDERS:
                 self._add_hidden(source.child(name))
+            else:
+                self.found.notes.append(f"passed over every {name} folder, as a tool's own")
         if pictures:
             videos = [name for name in entries if suffix_of(name) in names.VIDEO_SUFFIXES]
             moving = frames.among(source, pictures, videos)

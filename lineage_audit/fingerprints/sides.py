@@ -17,8 +17,7 @@ from lineage_audit.datasets import (
 )
 from lineage_audit.datasets.groups import declare
 from lineage_audit.datasets.names import VIDEO_SUFFIXES
-from lineage_audit.datasets.opening import SPLIT_MARK
-from lineage_audit.datasets.options import place_of
+from lineage_audit.datasets.options import SPLIT_MARK, place_of
 from lineage_audit.datasets.places.addresses import is_address, shown
 from lineage_audit.datasets.places.remembered import remembering
 from lineage_audit.datasets.splits import held_out

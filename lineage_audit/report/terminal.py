@@ -39,7 +39,12 @@ def show(report: Report, console: Console) -> None:
         families = [_family([clip for _, clip in members]) for members in report.families]
         _section(console, f"Families ({len(families):,})", families, "families.csv")
     else:
-        _section(console, "Strongest findings", list(map(_finding, report.flagged)), "matches.csv")
+        _section(
+            console,
+            "Strongest findings",
+            [_finding(f, len(report.datasets) > 2) for f in report.flagged],
+            "matches.csv",
+        )
     unchecked = [(f"{item.split} {item.clip}", item.reason) for item in report.unchecked]
     show_gaps(console, unchecked, report.notes, "report.json")
     console.print(Text(f"\n{printable(report.calibration['rests_on'])}", style="dim"))
@@ -72,9 +77,11 @@ def show_gaps(console: Console, unchecked: Iterable[tuple[str, str]], notes: lis
     _section(console, "Skipped or assumed", notes, rest)
 
 
-def _finding(f: Finding) -> str:
+def _finding(f: Finding, mix: bool) -> str:
+    """In a `mix` of datasets, the train clip's is named."""
+    source = f"{f.train} in {f.train_dataset}" if mix and f.train_dataset else f.train
     kind = "exact copy" if f.relationship == "exact" else f.relationship
-    pair = f"{f.test} ({_seconds(f.test_span)}): {kind} of {f.train} ({_seconds(f.train_span)})"
+    pair = f"{f.test} ({_seconds(f.test_span)}): {kind} of {source} ({_seconds(f.train_span)})"
     return ", ".join(filter(None, [pair, wording.changes(f.alignment)]))
 
 

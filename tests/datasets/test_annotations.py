@@ -1,6 +1,7 @@
 """Annotation files, in the shapes that their benchmarks publish, and options for one dataset of a mix."""
 
 import json
+import zipfile
 
 import click
 import numpy as np
@@ -148,6 +149,24 @@ def test_kinetics_with_videos_that_are_cut_and_uncut(root, video):
     cut, uncut = open_dataset(write(root / "validate.csv", text)).clips
     assert (cut.id, uncut.id, uncut.group) == ("a_000010_000020.mp4", "b.mkv@1-11", "b")
     assert (shows(cut.views[0], footage()), shows(uncut.views[0], footage()[10:])) == (True, True)
+
+
+def test_a_column_of_paths_comes_before_a_presets(root, video):
+    write(root / "renamed.mp4", video)
+    text = "path,youtube_id,time_start,time_end\nrenamed.mp4,b,1,11\n"
+    assert ids(open_dataset(write(root / "a.csv", text))) == ["renamed.mp4@1-11"]
+
+
+def test_a_benchmarks_videos_stay_in_their_archives(root, video):
+    for number, name in enumerate("ab"):
+        with zipfile.ZipFile(write(root / f"videos_chunked_0{number}.zip", b""), "w") as archive:
+            archive.writestr(f"data/{name}.mp4", video)
+    rows = [{"videoID": name, "question_id": name} for name in "ab"]
+    (root / "videomme").mkdir()
+    pq.write_table(pa.Table.from_pylist(rows), root / "videomme/test.parquet")
+    dataset = open_dataset(root / "videomme/test.parquet", ReadOptions(root=root))
+    assert (ids(dataset)[1], dataset.unreadable) == ("videos_chunked_01.zip/data/b.mp4", {})
+    assert shows(dataset.clips[1].views[0], footage())
 
 
 def test_a_json_object_of_splits(root, video):

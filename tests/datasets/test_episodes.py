@@ -106,6 +106,14 @@ def test_a_zarr_replay_buffer(tmp_path, version, options):
     assert kept(dataset, [clip.id], tmp_path) == "[1]\n"
 
 
+def test_a_zipped_replay_buffer(tmp_path):
+    zipped = shutil.make_archive(tmp_path / "dataset.zarr", "zip", write_buffer(tmp_path / "a"))
+    dataset = open_dataset(zipped)
+    assert (len(dataset.clips), dataset.unreadable) == (2, {})
+    assert shows(sent(dataset.clips[1]).views[0], footage(1, 14))
+    assert kept(dataset, ids(dataset)[:1], tmp_path) == "[0]\n"
+
+
 def test_umis_jpeg_xl_frames(tmp_path, monkeypatch):
     codecs = pytest.importorskip("imagecodecs.numcodecs")
     codecs.register_codecs(verbose=False)

@@ -107,6 +107,12 @@ def test_a_split_column_with_subsets_other_names_and_gaps(tmp_path):
     assert "mystery" in splits["train"].unreadable["c.mp4"]
 
 
+def test_a_clip_in_train_and_in_a_split_of_no_known_role_stops_the_scan(tmp_path):
+    lay_out(tmp_path, VIDEOS | {"clips.csv": "path,split\na,train\nb,train\na,query\nc,query\n"})
+    with pytest.raises(AuditError, match=r"::train and .*::query share 1 clip"):
+        declared_splits(tmp_path)
+
+
 def test_lists_find_their_videos_at_any_depth(tmp_path):
     lay_out(tmp_path, {"v/x/a.MP4": "", "v/y/b.mp4": "", "train.txt": "a\nb", "test.txt": "b.mp4"})
     assert found(tmp_path) == {"train": ["v/x/a.MP4", "v/y/b.mp4"], "test": ["v/y/b.mp4"]}

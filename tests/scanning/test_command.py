@@ -103,6 +103,8 @@ def test_declared_splits_are_checked_against_train_and_each_other(tmp_path):
 def test_several_train_datasets_are_searched_at_once(tmp_path):
     train, test = small_split(tmp_path)
     save(tmp_path / "more/0.mp4", footage(101, frames=24), crf=27)
-    assert run(tmp_path, train, tmp_path / "more", test).exit_code == 1
+    result = run(tmp_path, train, tmp_path / "more", test)
+    assert (result.exit_code, f"of 0.mp4 in {tmp_path / 'more'}" in result.output) == (1, True)
     (finding,) = Report.load(tmp_path / "out").flagged
+    assert finding.train_dataset == str(tmp_path / "more")
     assert (finding.test, finding.train_split, finding.train) == ("101.mp4", "train2", "0.mp4")

@@ -14,6 +14,7 @@ from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.layouts.rlds_features import Schema, Steps
 from lineage_audit.datasets.names import counted
 from lineage_audit.datasets.options import place_of
+from lineage_audit.datasets.places.path import is_remote
 from lineage_audit.datasets.settings import settings_in
 from lineage_audit.datasets.source import Source
 from lineage_audit.datasets.tfrecord import Feature, count_records
@@ -78,8 +79,10 @@ def _shards(folder: Path, info: dict[str, Any], split: dict[str, Any]) -> Iterat
 
 
 def _add_shard(part: Dataset, schema: Schema, shard: Path, ids: list[str], rate: float) -> None:
+    # From afar, each record's length and label would cost requests. Its views then report what is amiss.
+    near = not is_remote(shard) or not shard.exists()
     try:
-        held = count_records(shard)
+        held = count_records(shard) if near else len(ids)
         cause = f"{shard.name} is cut off or damaged after {counted(held, 'episode')}"
         if held:
             schema.learn_from(shard)
@@ -98,7 +101,8 @@ def _add_shard(part: Dataset, schema: Schema, shard: Path, ids: list[str], rate:
             Tables(tuple(Steps(Feature(shard, record, spec.name), spec) for spec in specs)) if specs else None
             for specs in (schema.states or schema.actions, schema.actions)
         )
-        part.clips.append(Clip(id_, views, _label(schema, shard, record), states, actions, is_task=True))
+        label = _label(schema, shard, record) if near else None
+        part.clips.append(Clip(id_, views, label, states, actions, is_task=True))
 
 
 def _label(schema: Schema, shard: Path, record: int) -> str | None:
