@@ -13,6 +13,7 @@ from pathlib import Path
 from lineage_audit.datasets import harmless, names
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.decoding.stored import HEAD_BYTES, open_file, reading
+from lineage_audit.datasets.keep import read_keep_list
 from lineage_audit.datasets.layouts import lists
 from lineage_audit.datasets.names import counted, suffix_of
 from lineage_audit.datasets.options import ReadOptions
@@ -30,6 +31,22 @@ class NoVideosError(AuditError):
 
 
 def open_path(name: str | Path, options: ReadOptions) -> Dataset:
+    try:
+        return _listed(name, options)
+    except AuditError:
+        # A keep-list such as LeRobot's `[0, 2]` means something only to the dataset that it selects from.
+        if not ((root := options.of(name).root) and exists(path := path_of(name))):
+            raise
+        try:
+            whole = _listed(root, replace(options.of(name), root=None, each={}))
+        except AuditError:
+            whole = None
+        if not (whole and (kept := read_keep_list(path, whole))):
+            raise
+        return finished(kept, "it selects none")
+
+
+def _listed(name: str | Path, options: ReadOptions) -> Dataset:
     path, tree, options = path_of(name), Tree(), options.of(name)
     roots = on_disk(path)
     with _no_collection():

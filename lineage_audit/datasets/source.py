@@ -5,8 +5,11 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Collection, Set
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
 
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.decoding.decoder import FALLBACK_FRAME_RATE
@@ -44,11 +47,33 @@ class Source(NamedTuple):
         return usual
 
 
-def names_to_keep(names: dict[str, str]) -> Callable[[Set[str]], str]:
+@dataclass(frozen=True)
+class KeepList:
+    """A loader's own form for a selection of one container's clips, which is no list of paths."""
+
+    render: Callable[[Set[str]], str]
+    ids_in: Callable[[str], list[str]]
+    """The reverse. Raises `ValueError`, `LookupError` or `TypeError` for text in another form."""
+
+    def __call__(self, ids: Set[str]) -> str:
+        return self.render(ids)
+
+
+def names_to_keep(names: dict[str, str]) -> KeepList:
     """A keep-list with one name a line. `names` gives the loader's name for each id."""
-    return lambda ids: "".join(f"{name}\n" for id_, name in names.items() if id_ in ids)
+
+    def ids_in(text: str) -> list[str]:
+        ids: dict[str, list[str]] = {}
+        for id_, name in names.items():
+            ids.setdefault(name, []).append(id_)
+        return [id_ for line in text.splitlines() if line.strip() for id_ in ids[line.strip()]]
+
+    return KeepList(lambda ids: "".join(f"{name}\n" for id_, name in names.items() if id_ in ids), ids_in)
 
 
-def indices_to_keep(indices: Collection[int], id_of: Callable[[int], str]) -> Callable[[Set[str]], str]:
+def indices_to_keep(indices: Collection[int], id_of: Callable[[int], str]) -> KeepList:
     """A keep-list that is a JSON list of numbers."""
-    return lambda ids: json.dumps([index for index in indices if id_of(index) in ids]) + "\n"
+    return KeepList(
+        lambda ids: json.dumps([index for index in indices if id_of(index) in ids]) + "\n",
+        lambda text: [id_of(index) for index in msgspec.json.decode(text, type=list[int])],
+    )

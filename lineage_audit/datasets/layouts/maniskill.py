@@ -10,7 +10,7 @@ from lineage_audit.datasets.hdf5 import names_in
 from lineage_audit.datasets.layouts.hdf5_episodes import Episodes
 from lineage_audit.datasets.names import natural_key
 from lineage_audit.datasets.settings import number_at, settings_in, text_at, value_at
-from lineage_audit.datasets.source import Source, names_to_keep
+from lineage_audit.datasets.source import KeepList, Source, names_to_keep
 
 # The default of `SimConfig.control_freq`.
 FRAME_RATE = 20.0
@@ -41,5 +41,8 @@ def read(source: Source, file: Any) -> Dataset | None:
             + "\n"
         )
 
-    part.keep_lists[f"{source.id.rpartition('.')[0] or source.id}.json"] = described_again
+    def ids_in(text: str) -> list[str]:
+        return [source.id_of(f"traj_{episode['episode_id']}") for episode in json.loads(text)["episodes"]]
+
+    part.keep_lists[f"{source.id.rpartition('.')[0] or source.id}.json"] = KeepList(described_again, ids_in)
     return part

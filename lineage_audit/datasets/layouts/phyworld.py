@@ -15,7 +15,7 @@ from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.datasets.decoding.video import EncodedVideo
 from lineage_audit.datasets.hdf5 import Hdf5Array, is_array, member, names_in
-from lineage_audit.datasets.source import Source
+from lineage_audit.datasets.source import KeepList, Source
 from lineage_audit.errors import UnreadableClipError
 
 VIDEOS, POSITIONS = "video_streams", "position_streams"
@@ -73,7 +73,12 @@ def read(source: Source, file: Any) -> Dataset | None:
         }
         return json.dumps(kept.get("", kept)) + "\n"
 
-    part.keep_lists[f"{source.id}.json"] = rows_to_keep
+    def ids_in(text: str) -> list[str]:
+        if isinstance(kept := json.loads(text), list):
+            return [f"{source.id}/{row}" for row in kept]
+        return [f"{source.id}/{batch}/{row}" for batch in kept for row in kept[batch]]
+
+    part.keep_lists[f"{source.id}.json"] = KeepList(rows_to_keep, ids_in)
     return part
 
 

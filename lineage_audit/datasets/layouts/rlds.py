@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +16,7 @@ from lineage_audit.datasets.names import counted
 from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.places.path import is_remote
 from lineage_audit.datasets.settings import settings_in
-from lineage_audit.datasets.source import Source
+from lineage_audit.datasets.source import KeepList, Source
 from lineage_audit.datasets.tfrecord import Feature, count_records
 from lineage_audit.errors import UnreadableClipError
 
@@ -112,7 +112,7 @@ def _label(schema: Schema, shard: Path, record: int) -> str | None:
     return None
 
 
-def _slices_to_keep(source: Source, split: str, count: int) -> Callable[[Set[str]], str]:
+def _slices_to_keep(source: Source, split: str, count: int) -> KeepList:
     """Such as `train[0:17]+train[18:25]`, which TensorFlow Datasets takes as its `split`."""
 
     def render(ids: Set[str]) -> str:
@@ -120,4 +120,16 @@ def _slices_to_keep(source: Source, split: str, count: int) -> Callable[[Set[str
         kept = [list(run) for keep, run in runs if keep]
         return "+".join(f"{split}[{run[0]}:{run[-1] + 1}]" for run in kept) + "\n" * bool(kept)
 
-    return render
+    def ids_in(text: str) -> list[str]:
+        runs = (
+            run.removeprefix(f"{split}[").removesuffix("]").split(":")
+            for run in text.replace("+", " ").split()
+        )
+        # One place past the end is enough to show that the text was written for a longer split.
+        return [
+            source.id_of(f"{split}/{index}")
+            for start, stop in runs
+            for index in range(max(0, int(start)), min(int(stop), max(count, int(start)) + 1))
+        ]
+
+    return KeepList(render, ids_in)
