@@ -116,6 +116,7 @@ def test_a_declared_group_on_both_sides_is_a_leak_whatever_the_pictures_show(poo
     assert [(f.test, f.relationship, f.train) for f in report.flagged] == [
         (name(9, 0), "same-group", name(1, 0))
     ]
+    assert report.flagged[0].train_dataset == str(lists[0])
     assert lines(out / "drop-train.txt") == [name(1, 0)]
     assert name(9, 0) not in lines(out / "clean-test.txt")
 

@@ -27,10 +27,12 @@ class Scenes:
     held_out: list[Sharing]
     members: list[list[Member]]
     """The scenes of several clips that hold a checked one, largest first."""
+    allowed: bool = False
+    """Whether the scan was told to pass scenes that give labels away."""
 
 
-def sentences(scenes: Scenes | None, alone: bool, counted: bool) -> list[str]:
-    """One line or, where scenes give labels away, three. `counted` says that they then fail the split."""
+def sentences(scenes: Scenes | None, alone: bool) -> list[str]:
+    """One line or, where scenes give labels away, three."""
     if scenes is None:
         return ["Scenes were not compared."]
     found = f"There {'is 1 scene' if scenes.count == 1 else f'are {scenes.count:,} scenes'}"
@@ -48,7 +50,7 @@ def sentences(scenes: Scenes | None, alone: bool, counted: bool) -> list[str]:
         lines.append(
             "They count as leaks and leave the clean list. `split` keeps scenes whole, and "
             "--allow-shared-scenes turns this check off."
-            if counted
-            else "They stay on the clean list, since shared scenes were allowed."
+            if not scenes.allowed
+            else "That does not count as a leak here, since shared scenes were allowed."
         )
     return lines

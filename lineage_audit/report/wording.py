@@ -58,7 +58,7 @@ def _besides_events(report: Report) -> str:
 
 
 def scene_sentences(report: Report) -> list[str]:
-    return scenes.sentences(report.scenes, report.is_self_scan, any(f.tells_label for f in report.clips))
+    return scenes.sentences(report.scenes, report.is_self_scan)
 
 
 def chance_sentence(report: Report) -> str:
