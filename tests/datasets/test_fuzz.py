@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ import pytest
 from lineage_audit.datasets import declared_splits, open_dataset, write_keep_list
 from lineage_audit.errors import AuditError, UnreadableClipError
 from tests.datasets.making import footage, picture, write, write_tar, write_video
+from tests.datasets.test_episodes import WRITTEN, write_buffer
 from tests.datasets.test_lerobot import write_lerobot
+from tests.datasets.test_logs import compressed, write_bag, write_mcap
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))
 PIECES = [bytes([byte]) for byte in b'",;\n\r\t {}[]:/\\-#\xff']
@@ -22,6 +25,8 @@ LISTS = {
     "ids.json": '[{"id": "a", "label": "x"}, {"id": "f", "start_frame": 1, "end_frame": 2}]',
     "lines.jsonl": '{"path": "a.mp4", "start": 0.2}\n{"path": "a.mp4", "end": 1}\n',
     "x_test_split1.txt": "a.mp4 1\nb.mp4 2\n",
+    "anet.json": '{"database": {"a": {"subset": "training", "annotations": [{"label": "x"}]}, "f": {}}}',
+    "sta.txt": "a 0.0 0.5##one\nf 0.0 0.1##two\n",
     "metadata.csv": "file_name,label\na.mp4,x\nb.mp4,y\n",
 }
 
@@ -34,16 +39,16 @@ def damaged(content, rng):
     return bytes(content[: rng.randrange(len(content) + 1)] if rng.random() < 0.1 else content)
 
 
-def survivors(path, dataset_path, out):
+def survivors(path, dataset_path, out, rounds=ROUNDS):
     """How many damaged copies of the file still open."""
     content, rng, opened = path.read_bytes(), random.Random(path.name), 0
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         write(path, damaged(content, rng))
         with contextlib.suppress(AuditError):
             dataset = open_dataset(dataset_path)
             opened += 1
             assert len({clip.id for clip in dataset.clips}) == len(dataset.clips)
-            write_keep_list(dataset, [dataset.clips[0].id], out, "keep")
+            write_keep_list(dataset, [dataset.clips[0].id], out / f"out{opened}", "keep")
             clip = dataset.clips[-1]
             with contextlib.suppress(UnreadableClipError):
                 clip.views[0].stamp(), clip.views[0].digest(), list(clip.views[0].frames())
@@ -84,3 +89,22 @@ def test_containers(tmp_path, name):
         write_video(root / name)
     video.rename(root / "0.mp4")
     assert survivors(root / name, root, tmp_path)
+
+
+ROBOTS = {
+    "1.0.0/dataset_info.json": lambda root: shutil.copytree(WRITTEN / "rlds/arm", root),
+    "1.0.0/features.json": lambda root: shutil.copytree(WRITTEN / "rlds/arm", root),
+    "1.0.0/arm-val.tfrecord-00001-of-00002": lambda root: shutil.copytree(WRITTEN / "rlds/arm", root),
+    "data/img/.zarray": write_buffer,
+    "a.mcap": lambda root: write_mcap(write(root / "a.mcap", b""), "protobuf"),
+    "a.bag": lambda root: (
+        root.mkdir() or write_bag(root / "a.bag", {"/c": compressed(map(picture, footage()))})
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ROBOTS)
+def test_robot_data(tmp_path, name):
+    ROBOTS[name](tmp_path / "data")
+    write_video(tmp_path / "data/0.mp4")
+    assert survivors(tmp_path / "data" / name, tmp_path / "data", tmp_path, ROUNDS // 4)

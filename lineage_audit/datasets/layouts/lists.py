@@ -16,6 +16,7 @@ from lineage_audit.datasets.entries import ENDLESS, Entry
 from lineage_audit.datasets.frame_ranges import frames_in, settle_form
 from lineage_audit.datasets.layouts.frames import FrameFiles
 from lineage_audit.datasets.locating import finder_for
+from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import AuditError, UnreadableClipError
 
@@ -47,7 +48,8 @@ def read(source: Source, open_root: Callable[[Path], Dataset]) -> Dataset:
         if entry.split:
             part.splits.setdefault(entry.split, set()).update(ids[-1])
     part.clips = list(clips.values())
-    part.notes = [f"{source.id}: {note}" for note in notes + located] + list(dict.fromkeys(part.notes))
+    part.notes = list(dict.fromkeys(notes + located + part.notes))
+    part.covered.add(place_of(source.path))
     # A row that names a file of many clips can only be kept whole.
     part.keep_lists[source.id] = lambda kept: records.without(
         entry.row for entry, entry_ids in zip(entries, ids, strict=True) if not entry_ids <= kept

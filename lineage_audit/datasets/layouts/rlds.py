@@ -22,11 +22,12 @@ from lineage_audit.errors import UnreadableClipError
 
 # RLDS records no rate. Open X-Embodiment's datasets run at 1 to 30 a second, and most often at 10.
 FRAME_RATE = 10.0
+METADATA = ("dataset_info.json", "features.json")
 TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
 
 
 def read(source: Source) -> Dataset | None:
-    info, features = (settings_in(source.path / name) for name in ("dataset_info.json", "features.json"))
+    info, features = (settings_in(source.path / name) for name in METADATA)
     if (
         not (features and isinstance(info.get("splits"), list))
         or info.get("fileFormat", "tfrecord") != "tfrecord"
@@ -34,6 +35,7 @@ def read(source: Source) -> Dataset | None:
         return None
     part, schema = source.part(), Schema(features)
     rate = source.frame_rate(part, usual=FRAME_RATE)
+    part.covered.update(place_of(source.path / name) for name in METADATA)
     present = {path.name for path in source.path.iterdir()}
     for split in info["splits"]:
         name, shards = str(split["name"]), list(_shards(source.path, info, split))
