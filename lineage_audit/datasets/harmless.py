@@ -1,6 +1,8 @@
 """Says which files are known to hold no video. Any other file that is not read is unchecked."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import BinaryIO
 
 from lineage_audit.datasets import names
@@ -14,6 +16,7 @@ POINTERS = (LFS_POINTER, b"/annex/objects/", b"#EXTM3U", b"ffconcat", b"[playlis
 # The kinds of picture that may hold many frames.
 ANIMATED_SUFFIXES = {".webp", ".png", ".tif", ".tiff"}
 ONLY_POINTS = "the file only points to its content, as a playlist or a Git LFS pointer does; fetch that first"
+EITHER = re.compile(rb"OggS|....ftyp", re.DOTALL)
 ADVICE = "if it holds none, pass --ignore"
 
 Opener = Callable[[], BinaryIO]
@@ -27,10 +30,12 @@ def is_video(name: str, opener: Opener) -> bool:
     with reading(), opener() as file:
         head = file.read(HEAD_BYTES)
         file.seek(0)
-        if not names.VIDEO_SIGNATURE.match(head):
-            return False
-        # Sound comes in the same containers as video, and often under the same brand.
-        return not (suffix in names.SOUND_SUFFIXES and is_sound_only(file))
+        if suffix not in names.SOUND_SUFFIXES:
+            return bool(names.VIDEO_SIGNATURE.match(head))
+        # Sound comes in the same containers as video, under the same brands, so only its tracks tell.
+        with suppress(UnreadableClipError):
+            return bool(names.VIDEO_SIGNATURE.match(head) or EITHER.match(head)) and not is_sound_only(file)
+        return False
 
 
 def check_harmless(name: str, opener: Opener) -> None:

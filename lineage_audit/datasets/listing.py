@@ -14,7 +14,7 @@ from lineage_audit.datasets import harmless, names
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.decoding.stored import HEAD_BYTES, open_file, reading
 from lineage_audit.datasets.keep import read_keep_list
-from lineage_audit.datasets.layouts import lists
+from lineage_audit.datasets.lists.reading import read_list
 from lineage_audit.datasets.names import counted, suffix_of
 from lineage_audit.datasets.options import ReadOptions
 from lineage_audit.datasets.places import ahead
@@ -58,7 +58,7 @@ def _listed(name: str | Path, options: ReadOptions) -> Dataset:
                 raise AuditError(f"{path}: neither a file nor a folder; is it a broken link or a pipe?")
             if not tree.add_file(source) and _may_be_list(path):
                 tree = Tree()
-                tree.found = lists.read(
+                tree.found = read_list(
                     source, lambda root: open_path(root, replace(options, root=None, each={}))
                 )
         else:

@@ -19,7 +19,7 @@ SIDECAR_SUFFIXES = _suffixes(
     "pbtxt urdf py pyc ipynb sh bat lock md5 sha1 sha256 sha512 sfv lineage"
 )
 SOUND_SUFFIXES = _suffixes("wav mp3 flac aac ac3 aif aiff amr opus oga ogg m4a m4b mka weba wma mid")
-HARMLESS_SUFFIXES = SIDECAR_SUFFIXES | SOUND_SUFFIXES | IMAGE_SUFFIXES | _suffixes("avif heic heif ico svg")
+HARMLESS_SUFFIXES = SIDECAR_SUFFIXES | SOUND_SUFFIXES | IMAGE_SUFFIXES | _suffixes("ico svg")
 LIST_SUFFIXES = _suffixes("txt csv tsv json jsonl list lst")
 ARCHIVE_SUFFIXES = _suffixes("zip rar 7z gz tgz bz2 xz zst")
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir", ".gitattributes", ".gitignore"}

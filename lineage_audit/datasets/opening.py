@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from lineage_audit.datasets import declaring, memory, splits
+from lineage_audit.datasets import memory
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.listing import finished, open_path
 from lineage_audit.datasets.names import canonical_split
 from lineage_audit.datasets.options import DEFAULT_OPTIONS, SPLIT_MARK, ReadOptions
 from lineage_audit.datasets.places.addresses import is_address, shown
+from lineage_audit.datasets.splits import declaring, roles
 from lineage_audit.errors import AuditError
 
 DatasetSource = str | os.PathLike[str] | np.ndarray | Mapping[Any, Any] | Sequence[Any]
@@ -31,9 +32,9 @@ def open_dataset(source: DatasetSource, options: ReadOptions = DEFAULT_OPTIONS) 
     if split is None:
         return open_path(path, options)
     declared, _ = declaring.read(path, options.of(source), with_rest=False)
-    if found := splits.named(declared, split):
+    if found := roles.named(declared, split):
         return found
-    known = ", ".join(sorted(map(canonical_split, declared), key=splits.order)) or "none"
+    known = ", ".join(sorted(map(canonical_split, declared), key=roles.order)) or "none"
     raise AuditError(f"{shown(path)}: no split is named {split} (it declares {known})")
 
 
@@ -45,7 +46,7 @@ def declared_splits(source: DatasetSource, options: ReadOptions = DEFAULT_OPTION
     if not isinstance(source, str | os.PathLike):
         return {}
     path, split = _parted(os.fspath(source))
-    return splits.sides(*declaring.read(path, options, with_rest=True)) if split is None else {}
+    return roles.sides(*declaring.read(path, options, with_rest=True)) if split is None else {}
 
 
 def _parted(name: str) -> tuple[str, str | None]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path, PurePath
 from typing import Any
 
-from lineage_audit.datasets.columns import NO_PRESET, PRESETS, parse_columns
+from lineage_audit.datasets.lists.columns import NO_PRESET, PRESETS, parse_columns
 from lineage_audit.datasets.places.addresses import shown
 from lineage_audit.errors import AuditError
 

@@ -20,7 +20,7 @@ from lineage_audit.datasets.names import VIDEO_SUFFIXES
 from lineage_audit.datasets.options import SPLIT_MARK, place_of
 from lineage_audit.datasets.places.addresses import is_address, shown
 from lineage_audit.datasets.places.remembered import remembering
-from lineage_audit.datasets.splits import held_out
+from lineage_audit.datasets.splits.roles import held_out
 from lineage_audit.detectors.interface import Signal
 from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.errors import AuditError

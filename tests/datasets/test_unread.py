@@ -46,6 +46,7 @@ UNREAD = {
     "b.m3u8": b"#EXTM3U\n",
     "a.webp": animation("WEBP"),
     "moving/1.webp": animation("WEBP"),
+    "frames/0001.avif": b"\0\0\0\x1cftypavif",
     "stack.tif": animation("TIFF"),
 }
 HARMLESS = {
@@ -87,7 +88,11 @@ def test_the_rule_holds_inside_a_tar(tmp_path, video):
 
 
 def test_video_under_a_harmless_name_is_read(tmp_path, video):
-    for name, content in {"a.m4a": video, "b.txt": video, "c1.png": animation("PNG")}.items():
+    for name, content in {
+        "a.m4a": video.replace(b"isom", b"M4A ", 1),
+        "b.txt": video,
+        "c1.png": animation("PNG"),
+    }.items():
         write(tmp_path / name, content)
     assert [shows(clip.views[0], footage()) for clip in open_dataset(tmp_path).clips] == [True] * 3
 

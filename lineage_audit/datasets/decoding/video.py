@@ -107,7 +107,7 @@ class VideoSpan:
         return f"{stamp_of(self.path)}:{tuple(self.span)}:{self.track}"
 
     def digest(self) -> str:
-        whole = _file_digest(self.path, stamp_of(self.path))
+        whole = file_digest(self.path, stamp_of(self.path))
         return digest_text(whole, tuple(self.span), *[self.track] * (self.track > 0))
 
     def frames(self, faithful: bool = False, span: tuple[float, float] | None = None) -> Iterator[Frame]:
@@ -189,7 +189,7 @@ def further_tracks(view: View, count: int) -> list[View]:
 
 # These are remembered, since a thousand episodes may share one file.
 @lru_cache(maxsize=4096)
-def _file_digest(path: Path, stamp: str) -> str:
+def file_digest(path: Path, stamp: str) -> str:
     return VideoFile(path).digest()
 
 

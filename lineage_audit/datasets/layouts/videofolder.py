@@ -5,9 +5,9 @@ import json
 import posixpath
 from collections.abc import Iterator
 
-from lineage_audit.datasets.annotations import Columns, named_columns
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.video import VideoFile
+from lineage_audit.datasets.lists.annotations import Columns, named_columns
 from lineage_audit.datasets.names import HARMLESS_SUFFIXES, label_of, suffix_of
 from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.places.path import is_file

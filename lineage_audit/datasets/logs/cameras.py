@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -21,13 +20,11 @@ from lineage_audit.datasets.decoding.container import PIXEL_LIMIT, rule_out_memo
 from lineage_audit.datasets.decoding.decoder import FALLBACK_FRAME_RATE
 from lineage_audit.datasets.decoding.stills import StillDecoder
 from lineage_audit.datasets.decoding.stored import (
-    digest_of,
     digest_text,
-    open_file,
-    reaching,
     reading,
     stamp_of,
 )
+from lineage_audit.datasets.decoding.video import file_digest
 from lineage_audit.datasets.logs.readers import Topic, messages, open_log
 from lineage_audit.errors import UnreadableClipError
 
@@ -62,7 +59,7 @@ class LogCamera:
         return ":".join([*map(stamp_of, self.files), self.topic.name, self.topic.type])
 
     def digest(self) -> str:
-        return digest_text([_file_digest(file, stamp_of(file)) for file in self.files], self.topic)
+        return digest_text([file_digest(file, stamp_of(file)) for file in self.files], self.topic)
 
     def frames(self, faithful: bool = False, span: tuple[float, float] | None = None) -> Iterator[Frame]:
         start, stop = span or (0.0, math.inf)
@@ -79,12 +76,6 @@ class LogCamera:
             raise UnreadableClipError(f"{decoder.failures} of its messages cannot be read ({decoder.cause})")
         if not count:
             raise UnreadableClipError("the topic has no frames")
-
-
-@lru_cache(maxsize=64)
-def _file_digest(path: Path, stamp: str) -> str:
-    with reaching(), open_file(path) as file:
-        return digest_of(file)
 
 
 def _timed(logged: Iterator[tuple[int, Any]]) -> Iterator[tuple[float, Any]]:

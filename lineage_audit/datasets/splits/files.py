@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lineage_audit.datasets.decoding.stored import open_file, reading
-from lineage_audit.datasets.entries import HMDB_NAME
+from lineage_audit.datasets.lists.entries import HMDB_NAME
 from lineage_audit.datasets.names import LIST_SUFFIXES, SPLIT_WORDS, is_litter, role_of, split_in
 from lineage_audit.datasets.options import ReadOptions
 from lineage_audit.datasets.places.path import is_dir, is_remote

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from lineage_audit.datasets import split_files, splits
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.listing import NoVideosError, finished, open_path, walked
 from lineage_audit.datasets.names import SPLIT_WORDS, VIDEO_SUFFIXES, split_in, suffix_of
@@ -17,6 +16,8 @@ from lineage_audit.datasets.places.addresses import shown
 from lineage_audit.datasets.places.naming import path_of
 from lineage_audit.datasets.places.path import VirtualPath, on_disk
 from lineage_audit.datasets.source import Source
+from lineage_audit.datasets.splits import roles
+from lineage_audit.datasets.splits.files import split_folders, split_lists
 from lineage_audit.errors import AuditError
 from lineage_audit.tables import read_text
 
@@ -33,13 +34,13 @@ def read(name: str, options: ReadOptions, with_rest: bool) -> Declared:
     whole_dataset = path if isinstance(path, VirtualPath) and path.exists() else name
     name = shown(name)
     if not path.is_dir():
-        return splits.divide(open_path(whole_dataset, options))
+        return roles.divide(open_path(whole_dataset, options))
 
     def rest(covered: Iterable[str], id_: str = "") -> Dataset:
         source = Source(path, id_, options)
         return walked(source, covered) if with_rest else source.part()
 
-    if folders := split_files.split_folders(path, options):
+    if folders := split_folders(path, options):
         found = {}
         for split, folder in list(folders.items()):
             try:
@@ -49,7 +50,7 @@ def read(name: str, options: ReadOptions, with_rest: bool) -> Declared:
                     raise
                 del folders[split]  # Such as `train_captions/`.
         return found, rest(map(place_of, folders.values()), "..")
-    for lists in split_files.split_lists(path, options):
+    for lists in split_lists(path, options):
         opened = _open_lists([*lists.named.values(), *lists.mixed], path, options)
         found = {split: opened[file] for split, file in lists.named.items() if file in opened}
         outside = Dataset(name, (), [])
@@ -58,12 +59,12 @@ def read(name: str, options: ReadOptions, with_rest: bool) -> Declared:
             for part in opened.values():
                 whole.add(part)
             whole.clips = list({clip.id: clip for clip in whole.clips}.values())
-            found, outside = splits.divide(finished(whole, ""))
+            found, outside = roles.divide(finished(whole, ""))
         if len(found) > 1:
             outside.add(rest(set().union(*(part.covered for part in opened.values()))))
             next(iter(found.values())).notes += lists.notes
             return found, outside
-    return splits.divide(open_path(whole_dataset, options), is_folder=True)
+    return roles.divide(open_path(whole_dataset, options), is_folder=True)
 
 
 def _open_lists(files: list[Path], folder: Path, options: ReadOptions) -> dict[Path, Dataset]:

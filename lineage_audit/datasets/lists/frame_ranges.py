@@ -6,7 +6,7 @@ or 101 frames with the labels 200 and 7.
 
 from collections.abc import Sequence
 
-from lineage_audit.datasets.entries import Entry
+from lineage_audit.datasets.lists.entries import Entry
 from lineage_audit.datasets.options import LIST_FORMS
 
 MEANINGS = {

@@ -14,8 +14,8 @@ from typing import Protocol
 
 from lineage_audit.datasets.clip import Dataset
 from lineage_audit.datasets.decoding.video import VideoFile
-from lineage_audit.datasets.entries import CLIP_SUFFIXES, Entry
 from lineage_audit.datasets.layouts.frames import FrameFiles
+from lineage_audit.datasets.lists.entries import CLIP_SUFFIXES, Entry
 from lineage_audit.datasets.names import IMAGE_SUFFIXES, role_of, suffix_of
 from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.places import ahead

@@ -7,13 +7,14 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from lineage_audit.datasets import parquet, records
-from lineage_audit.datasets.columns import NO_PRESET, USUAL, columns_of, parse_columns, recognise
+from lineage_audit.datasets import parquet
 from lineage_audit.datasets.decoding.decoder import Span
-from lineage_audit.datasets.entries import CLIP_SUFFIXES, ENDLESS, Entry, from_lines
+from lineage_audit.datasets.lists import records
+from lineage_audit.datasets.lists.columns import NO_PRESET, USUAL, columns_of, parse_columns, recognise
+from lineage_audit.datasets.lists.entries import CLIP_SUFFIXES, ENDLESS, Entry, from_lines
+from lineage_audit.datasets.lists.records import Records
 from lineage_audit.datasets.names import suffix_of
 from lineage_audit.datasets.options import ReadOptions
-from lineage_audit.datasets.records import Records
 from lineage_audit.errors import AuditError, UnreadableClipError
 from lineage_audit.tables import (
     JSON_START,

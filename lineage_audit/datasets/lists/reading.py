@@ -7,21 +7,21 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from lineage_audit.datasets.annotations import read_entries
 from lineage_audit.datasets.clip import Clip, Dataset, View
 from lineage_audit.datasets.decoding.decoder import Span
 from lineage_audit.datasets.decoding.probing import NumberedSpan
 from lineage_audit.datasets.decoding.video import VideoFile, VideoSpan
-from lineage_audit.datasets.entries import ENDLESS, Entry
-from lineage_audit.datasets.frame_ranges import frames_in, settle_form
 from lineage_audit.datasets.layouts.frames import FrameFiles
-from lineage_audit.datasets.locating import finder_for
+from lineage_audit.datasets.lists.annotations import read_entries
+from lineage_audit.datasets.lists.entries import ENDLESS, Entry
+from lineage_audit.datasets.lists.frame_ranges import frames_in, settle_form
+from lineage_audit.datasets.lists.locating import finder_for
 from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import AuditError, UnreadableClipError
 
 
-def read(source: Source, open_root: Callable[[Path], Dataset]) -> Dataset:
+def read_list(source: Source, open_root: Callable[[Path], Dataset]) -> Dataset:
     """`open_root` opens the root as a dataset, for a list whose entries are not paths from one folder."""
     records, entries, notes = read_entries(source.path, source.options)
     if not entries:

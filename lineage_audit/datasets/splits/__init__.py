@@ -1,0 +1,1 @@
+"""The splits that a dataset declares, and the sides of a scan that they make."""
