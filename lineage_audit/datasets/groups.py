@@ -38,7 +38,7 @@ class Declared:
 
 def declare(name: str, ids: Collection[str], clips: Sequence[Clip], options: ReadOptions) -> Declared:
     """Of the dataset `name`. An index has `ids`, but no `clips`."""
-    groups, notes = _groups(name, ids, clips, options := options.of(name.rpartition("::")[0] or name))
+    groups, notes = _groups(name, ids, clips, options := options.of(name))
     labels = {clip.id: clip.label for clip in clips if not _is_episode(clip)}
     classes = labels if clips else {id_: label_of(id_) for id_ in ids}
     labelled = {id_: label for id_, label in classes.items() if label}

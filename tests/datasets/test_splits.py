@@ -113,6 +113,18 @@ def test_a_clip_in_train_and_in_a_split_of_no_known_role_stops_the_scan(tmp_path
         declared_splits(tmp_path)
 
 
+@pytest.mark.parametrize("folder", ["protocol", "annotations/v1.0", "ImageSets"])
+def test_lists_are_found_in_any_folder_of_text(tmp_path, folder):
+    lay_out(tmp_path, VIDEOS | {f"{folder}/train.txt": "a\nb\nc\nd", f"{folder}/test.txt": "a"})
+    assert found(tmp_path)["test"] == ["a.mp4"]
+
+
+def test_captions_that_are_named_after_their_videos_are_no_lists(tmp_path):
+    names = ["train_1", "test_1"]
+    lay_out(tmp_path, [f"videos/{name}.mp4" for name in names] + [f"captions/{name}.txt" for name in names])
+    assert found(tmp_path) == {"train": ["videos/train_1.mp4"], "test": ["videos/test_1.mp4"]}
+
+
 def test_lists_find_their_videos_at_any_depth(tmp_path):
     lay_out(tmp_path, {"v/x/a.MP4": "", "v/y/b.mp4": "", "train.txt": "a\nb", "test.txt": "b.mp4"})
     assert found(tmp_path) == {"train": ["v/x/a.MP4", "v/y/b.mp4"], "test": ["v/y/b.mp4"]}

@@ -92,6 +92,8 @@ def _open_list(path: Path, folder: Path, options: ReadOptions) -> Dataset:
 
 def _is_list(path: Path, stems: set[str]) -> bool:
     """Whether its name says no more than that, or it mentions clips. `train_stats.json` does neither."""
+    if path.stem in stems:  # `captions/train_01.txt` describes `videos/train_01.mp4`.
+        return False
     named = split_in(path.stem)
     if named and LIST_WORDS.issuperset(named[1].split()):
         return True

@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 from lineage_audit.datasets.decoding.stored import open_file, reading
 from lineage_audit.datasets.lists.entries import HMDB_NAME
-from lineage_audit.datasets.names import LIST_SUFFIXES, SPLIT_WORDS, is_litter, role_of, split_in
+from lineage_audit.datasets.names import (
+    LIST_SUFFIXES,
+    SIDECAR_SUFFIXES,
+    SPLIT_WORDS,
+    VIDEO_SUFFIXES,
+    is_litter,
+    role_of,
+    split_in,
+    suffix_of,
+)
 from lineage_audit.datasets.options import ReadOptions
 from lineage_audit.datasets.places.path import is_dir, is_remote
 from lineage_audit.errors import AuditError, UnreadableClipError
@@ -46,13 +55,13 @@ def split_folders(root: Path, options: ReadOptions) -> dict[str, Path]:
     plain = [role_of(folder.name) for folder in folders if folder.name.lower() in SPLIT_WORDS]
     if not 1 < len(plain) == len(set(plain)):
         return {}
-    # `test_lists/` describes a split, and is none.
-    return {folder.name: folder for folder in folders if not LIST_FOLDER.search(folder.name)}
+    return {folder.name: folder for folder in folders}
 
 
 def split_lists(root: Path, options: ReadOptions) -> list[Lists]:
     """Each set of files that may be a dataset's lists, likeliest first."""
-    inner = [p for p in _children(root, options) if LIST_FOLDER.search(p.name) and is_dir(p)]
+    inner = _list_folders(root, options)
+    inner += [deeper for folder in inner for deeper in _list_folders(folder, options)]
     found = []
     for folder in [root, *inner]:
         children = _children(folder, options)
@@ -61,6 +70,25 @@ def split_lists(root: Path, options: ReadOptions) -> list[Lists]:
         lists = [p for p in children if p.suffix.lower() in LIST_SUFFIXES and p.stem not in stems]
         found += _sets_in(folder, lists, options.fold)
     return found
+
+
+def _list_folders(parent: Path, options: ReadOptions) -> list[Path]:
+    """Those that are named for lists, and then those that hold nothing but text."""
+    folders = [
+        path
+        for path in _children(parent, options)
+        if suffix_of(path.name) not in VIDEO_SUFFIXES and is_dir(path)
+    ]
+    named = [folder for folder in folders if LIST_FOLDER.search(folder.name)]
+    others = [folder for folder in folders if folder not in named] if len(folders) <= MAX_PEEKED else []
+    return named + list(filter(_holds_only_text, others))
+
+
+def _holds_only_text(folder: Path) -> bool:
+    try:
+        return all(suffix_of(p.name) in SIDECAR_SUFFIXES or is_litter(p.name) for p in folder.iterdir())
+    except OSError:
+        return False
 
 
 def _sets_in(folder: Path, lists: list[Path], fold: int) -> list[Lists]:
@@ -75,6 +103,7 @@ def _sets_in(folder: Path, lists: list[Path], fold: int) -> list[Lists]:
         if named := split_in(path.name):
             sets[named[1]][named[0]].append(path)
     whole = [sets[words] for words in sorted(sets, key=len) if len(sets[words]) > 1]
+    whole = [roles for roles in whole if max(map(len, roles.values())) <= MAX_PEEKED]
     # A list with no partner, such as `test_ood.csv`, is one more split.
     lone = [path for roles in sets.values() if len(roles) == 1 for paths in roles.values() for path in paths]
     extra = {path.stem: path for path in lone if len(lone) <= MAX_PEEKED}
