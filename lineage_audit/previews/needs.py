@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 
-from lineage_audit.report.page.rows import Row
+from lineage_audit.report.page.rows import LIKELIEST_MISSES, RATES, Row
 
 # The list opens on the strongest flags, and about this many are in view.
 FIRST_SCREEN = 10
-# Unflagged clips further down than this are no likelier to be leaks than any others.
-DOUBTFUL_MISSES = 150
+# However many clips the slider could flag, they must leave room for those that are flagged.
+DOUBTFUL_MISSES = 100
 # Of a finding's other matches, so many have pictures if there is room.
 OTHER_MATCHES = 3
 
@@ -25,7 +25,9 @@ def by_need(rows: Sequence[Row]) -> list[Place]:
         (at, link)
         for at, row in enumerate(rows)
         if not row.finding.flagged and (link := row.likeliest) is not None
-    ][:DOUBTFUL_MISSES]
+    ]
+    within_reach = sum(rows[at].finding.p_value <= RATES[-1] for at, _ in misses)
+    misses = misses[: min(DOUBTFUL_MISSES, max(LIKELIEST_MISSES, within_reach))]
     nearby = [place for place in named if rows[place[0]].finding.relationship == "nearby"]
     first = chain.from_iterable(zip_longest(weakest, misses, nearby, flagged[:FIRST_SCREEN]))
     others = [(at, link) for at, _ in flagged for link in range(len(rows[at].links))[: 1 + OTHER_MATCHES]]

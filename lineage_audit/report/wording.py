@@ -105,7 +105,7 @@ def changes(alignment: Alignment | None) -> str:
     kept, filled = ((b[2] - b[0]) * (b[3] - b[1]) for b in (alignment.train_box, alignment.test_box))
     said = {
         f"cropped to {kept:.0%}": kept < 1 - UNNOTICED,
-        f"in {filled:.0%} of the picture": filled < 1 - UNNOTICED,
+        f"filling {filled:.0%} of the picture": filled < 1 - UNNOTICED,
         "mirrored": alignment.mirrored,
         f"turned {alignment.turn}°": alignment.turn,
         f"{alignment.speed:.2g}× as fast": abs(alignment.speed - 1) > UNNOTICED,

@@ -46,8 +46,11 @@ class Session:
 
     @contextmanager
     def bar(self, description: str, total: int) -> Iterator[Callable[[int], None]]:
-        """Yield the function that advances a progress bar."""
-        bar = self.display.add_task(description, total=total, visible=total > 0)
+        """Yield the function that advances a progress bar. Later rounds of a stage lengthen its bar."""
+        earlier = next((task for task in self.display.tasks if task.description == description), None)
+        bar = earlier.id if earlier else self.display.add_task(description, total=0, visible=False)
+        total += int(earlier.total or 0) if earlier else 0
+        self.display.update(bar, total=total, visible=total > 0)
         yield lambda steps: self.display.advance(bar, steps)
 
     def batches(

@@ -66,7 +66,7 @@ const viewer = {
     $("dismiss").lastChild.textContent = reach > 1 ? `Dismiss all ${reach}` : "Dismiss";
     SIDES.forEach((id, side) => {
       const label = element("b", { style: `color:${TONES[id]}` }, `${sideName(link, side)} `);
-      const note = scene.problems?.[side] || (scene.clips[side]?.sketch && "fingerprint only");
+      const note = scene.problems?.[side] || (scene.clips[side]?.sketch && "fingerprint only") || (scene.clips[side]?.stills && "stills only");
       const camera = link.cameras[side] && `, ${link.cameras[side]}`;
       $(`${id}-name`).replaceChildren(label, side ? link.train : finding.test, camera, note ? element("b", {}, ` (${note})`) : "");
     });
