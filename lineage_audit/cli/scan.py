@@ -1,6 +1,7 @@
 """`lineage-audit scan`."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,9 +51,11 @@ def scan(
 
     gate = Gate(max_leaked, max_unchecked, fail_on)
     report = scan(*sides_of(datasets), out=out, gate=gate, progress=not quiet, **options)
-    if as_json:
-        click.echo(report.to_json(), nl=False)
-    elif not quiet:
-        terminal.show(report, Console())
-        terminal.show_next_steps(report, out, Console())
+    # A reader such as `head` may close the pipe early. rich then exits with 1, which here means a leak.
+    with suppress(SystemExit):
+        if as_json:
+            click.echo(report.to_json(), nl=False)
+        elif not quiet:
+            terminal.show(report, Console())
+            terminal.show_next_steps(report, out, Console())
     sys.exit(report.exit_status)

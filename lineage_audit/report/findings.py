@@ -49,6 +49,11 @@ class Link:
     tells_label: bool = False
     """For `same-scene`: the split's scenes give its labels away, so the clip counts as a leak."""
 
+    @property
+    def counts_as_scene(self) -> bool:
+        """Whether it makes its clip a leak by the scene alone."""
+        return self.tells_label and not self.decision
+
     def is_flagged(self, rate: float) -> bool:
         if self.decision:
             return self.decision == "confirmed"
@@ -134,7 +139,7 @@ class Finding:
     @property
     def tells_label(self) -> bool:
         """Whether it is in a scene of train, in a split whose scenes give the labels away."""
-        return any(link.tells_label and not link.decision for link in self.others)
+        return any(link.counts_as_scene for link in self.others)
 
     def at_rate(self, rate: float) -> "Finding":
         if all(link.is_flagged(rate) for link in self.matches) and not any(

@@ -57,24 +57,29 @@ class Gate:
         if not counted or len(counted) / clips <= self.max_leaked:
             return []
         kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(f.relationship for f in counted).items())
+        known = " besides those accepted" * any(finding.accepted for finding in report.clips)
         first = min(counted, key=lambda finding: finding.p_value)
         return [
-            f"{len(counted):,} of {clips:,} clips ({len(counted) / clips:.1%}) leak ({kinds}), where "
-            f"{self.max_leaked * 100:g}% may; {printable(first.test)} matches {printable(first.train or '')}"
+            f"{len(counted):,} of {clips:,} clips ({len(counted) / clips:.1%}) leak ({kinds}){known}, "
+            f"and {_allowed(self.max_leaked)}; "
+            f"for example, {printable(first.test)} matches {printable(first.train or '')}"
         ]
 
     def gaps(self, report: Report) -> list[str]:
         """The failures that unchecked clips cause."""
         sizes = {side.split: side.clips for side in report.datasets}
         return [
-            f"{count:,} of {size:,} clips of {split} could not be checked, "
-            f"where {self.max_unchecked * 100:g}% may go unchecked"
+            f"{count:,} of {size:,} clips of {split} could not be checked, and {_allowed(self.max_unchecked)}"
             for split, count in Counter(item.split for item in report.unchecked).items()
             if count / (size := max(count, sizes.get(split, 0))) > self.max_unchecked
         ]
 
 
 DEFAULT_GATE = Gate()
+
+
+def _allowed(share: float) -> str:
+    return f"only {share * 100:g}% are allowed" if share else "none are allowed"
 
 
 def exceeds_chance(flagged: Iterable[Finding], clips: int, rate: float) -> bool:

@@ -81,14 +81,18 @@ class Report:
         """Groups of (split, clip) that show one event, largest first."""
         return families(self.flagged)
 
+    @cached_property
+    def _leaks(self) -> list[str]:
+        return self.gate.leaks(self)
+
     @property
     def failures(self) -> list[str]:
         """Why the gate fails. Empty if it passes."""
-        return self.gate.leaks(self) + self.gate.gaps(self)
+        return self._leaks + self.gate.gaps(self)
 
     @property
     def exit_status(self) -> int:
-        if self.gate.leaks(self):
+        if self._leaks:
             return EXIT_STATUS["contaminated"]
         return EXIT_STATUS["incomplete" if self.gate.gaps(self) else "clean"]
 

@@ -25,7 +25,7 @@ def show(report: Report, console: Console) -> None:
     headline = f"{wording.headline(report)} {wording.gate_sentence(report)}".strip()
     console.print(Text.assemble((label.upper(), f"bold {COLOURS[label]}"), ": ", headline), soft_wrap=True)
     console.print(Text("\n".join(wording.scene_sentences(report))), soft_wrap=True)
-    console.print(Text(wording.chance_sentence(report) + "\n"))
+    console.print(Text(wording.chance_sentence(report) + "\n"), soft_wrap=True)
     table, counts = Table.grid(padding=(0, 2)), report.counts
     table.add_column(justify="right")
     counted = {*LEAKS, *report.gate.fail_on, *("same-scene" for f in report.clips if f.tells_label)}
@@ -56,7 +56,7 @@ def show_next_steps(report: Report, out: Path, console: Console) -> None:
     steps = []
     if report.unchecked:
         steps.append("Mend the clips that were not checked, or leave them out with --ignore.")
-    what = "findings" if report.flagged else "closest matches"
+    what = "findings" if report.flagged or wording.is_leaking(report) else "closest matches"
     steps.append(
         f"See the {what}: lineage-audit review {shlex.quote(str(out))} (or open {out / 'report.html'})"
     )

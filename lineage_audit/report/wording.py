@@ -25,12 +25,14 @@ BLIND_SPOTS = (
 
 
 def meanings(report: Report) -> dict[str, str]:
+    """Of the relationships that this report can hold."""
+    grouped = bool(report.groups or report.counts["same-group"])
+    found = {kind: text for kind, text in MEANINGS.items() if grouped or kind != "same-group"}
     if not report.is_self_scan:
-        return MEANINGS
+        return found
     return {
         kind: text.replace("a train clip", "another clip").replace("in train", "in the dataset")
-        for kind, text in MEANINGS.items()
-        if kind != "same-group"
+        for kind, text in found.items()
     }
 
 

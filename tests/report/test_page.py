@@ -254,6 +254,18 @@ def test_the_list_sorts_pages_and_groups_thousands_of_findings(visit, tmp_path):
     assert page.locator("#rows h2").all_text_contents() == ["Family 1 (2)"]
 
 
+def test_groups_and_scenes_that_count_as_leaks_are_listed_with_the_flags(visit, tmp_path):
+    links = {
+        "group": [link("a", 0, "same-group")],
+        "scene": [replace(link("b", 0.001, "same-scene"), tells_label=True)],
+    }
+    page = visit(written(report_of(links, independent=8), tmp_path))
+    assert "2 of 10" in page.text_content("#headline")
+    assert names(page) == ["group", "scene"]
+    press(page, "djd")
+    assert decided(page) == {"scene": "dismissed"}
+
+
 def test_a_clean_report_has_nothing_to_review(visit, tmp_path):
     page = visit(written(report_of({}, independent=3), tmp_path))
     press(page, "jcdum")

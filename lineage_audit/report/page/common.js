@@ -25,7 +25,9 @@ const standingOf = (finding) => finding.standings.findLast(([from]) => from <= s
 const kindOf = (finding) => DATA.names[standingOf(finding)[1]];
 const namedLink = (finding) => finding.links[standingOf(finding)[2]];
 const isLeak = (kind) => DATA.leaks.includes(kind);
-const isFlagged = (finding) => isLeak(kindOf(finding));
+const isFlagged = (finding) => finding.links.some((link) => link.flaggedFrom <= state.rate);
+// A declared group is a fact of the dataset, and no matter of judgement.
+const isDeclared = (link) => link.kind === "same-group";
 const flaggedLinks = (finding) => finding.links.filter((link) => link.flaggedFrom <= state.rate);
 
 const drawnAs = (link) => DATA.evidence[link.evidence]?.drawn_as ?? "frames";
@@ -46,7 +48,8 @@ function grouped(items, keyOf) {
 
 function strengthOf(link) {
   if (link.kind === "exact") return "identical";
-  if (!isLeak(link.kind)) return "not a leak";
+  if (isDeclared(link)) return "declared";
+  if (!isLeak(link.kind)) return link.flaggedFrom ? "not a leak" : "tells the label";
   if (link.p === 0) return "verified";
   return `p = ${link.p < 0.001 ? link.p.toExponential(0) : link.p.toPrecision(2)}`;
 }

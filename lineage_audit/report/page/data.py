@@ -25,7 +25,8 @@ def page_data(report: Report) -> dict[str, Any]:
     judged = [report if rate == report.false_removal_rate else report.at_rate(rate) for rate in levels]
     position = {id(finding): at for at, finding in enumerate(report.clips)}
     family = _numbered(report.families)
-    scene = _numbered(report.scenes.members if report.scenes else _scenes(rows))
+    scenes = report.scenes.members if report.scenes else _scenes(rows)
+    scene = _numbered(scenes)
     names: dict[str, int] = {}
 
     def name(text: str) -> int:
@@ -35,7 +36,7 @@ def page_data(report: Report) -> dict[str, Any]:
     def link_cells(link: Link) -> list:
         texts = [link.train, link.train_split, link.train_digest, link.relationship, link.evidence]
         texts += [link.camera, link.train_camera, link.decision or ""]
-        flagged_from = bisect_left(levels, True, key=link.is_flagged)
+        flagged_from = 0 if link.counts_as_scene else bisect_left(levels, True, key=link.is_flagged)
         return [*map(name, texts), link.p_value, flagged_from, pieces_of(link), _framing(link.alignment)]
 
     def row_cells(row: Row) -> list:
@@ -62,6 +63,7 @@ def page_data(report: Report) -> dict[str, Any]:
         "rates": [outcome(each) for each in judged],
         "curve": _curve(report),
         "evidence": report.settings.get("evidence", {}),
+        "sizes": {"family": list(map(len, report.families)), "scene": list(map(len, scenes))},
         "rows": cells,
         "unlisted": [(name(clip), name(kind)) for clip, kind in unlisted[:MOST_IDS]],
         "names": list(map(printable, names)),
@@ -103,7 +105,7 @@ def _standings(row: Row, judged: Sequence[Finding]) -> Iterator[tuple[int, str, 
 
 
 def _scenes(rows: Sequence[Row]) -> list[list[Member]]:
-    """Clips that same-scene links join, largest group first."""
+    """Where the scene detector did not run: the clips that same-scene links join, largest group first."""
     groups: Groups[Member] = Groups()
     for finding, links in rows:
         for link in links:

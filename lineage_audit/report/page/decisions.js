@@ -25,7 +25,7 @@ const decisions = {
   reach(link, word) {
     if (!word) return link.finding.links.filter((each) => this.isOwn(each));
     const all = word === "dismissed" && link === namedLink(link.finding);
-    return [...new Set([link, ...(all ? flaggedLinks(link.finding) : [])])];
+    return [...new Set([link, ...(all ? flaggedLinks(link.finding) : [])])].filter((each) => word === "confirmed" || !isDeclared(each));
   },
 
   set(link, word) {

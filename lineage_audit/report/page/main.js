@@ -37,7 +37,7 @@ function showDecisions() {
 
 function decide(word) {
   const { link } = viewer;
-  if (!link || state.tab !== "findings") return;
+  if (!link || !decisions.reach(link, word).length) return;
   decisions.set(link, word);
   list.refresh();
   const at = list.shown.indexOf(link.finding);
@@ -48,7 +48,7 @@ function decide(word) {
 }
 
 function undo() {
-  if (!decisions.history.length || state.tab !== "findings") return;
+  if (!decisions.history.length) return;
   const link = decisions.undo();
   list.refresh();
   list.open(link);

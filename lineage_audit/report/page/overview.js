@@ -33,30 +33,38 @@ function causes() {
   ];
 }
 
-// A card of pictures for each group, with the train clips first. `linksOf` gives a member's pairs.
-function gallery(noun, intro, numberOf, linksOf, most) {
-  const groups = [...grouped(FINDINGS.filter(numberOf), numberOf)].sort(([a], [b]) => a - b);
-  const cards = groups.slice(0, most).map(([number, findings]) => {
-    const links = findings.flatMap(linksOf);
-    const ends = [1, 0].flatMap((side) => links.map((link) => ({ link, side, ...(side ? { split: link.split, name: link.train } : { split: link.finding.split, name: link.finding.test }) })));
-    const members = [...grouped(ends, (end) => `${end.split}\n${end.name}`).values()].map((same) => same.find((end) => paneOf(end.link, end.side)) ?? same[0]);
-    const trains = members.filter((end) => end.side);
-    const tests = members.filter((end) => !end.side).slice(0, Math.max(MEMBERS_SHOWN / 2, MEMBERS_SHOWN - trains.length));
-    const pictures = [...trains.slice(0, MEMBERS_SHOWN - tests.length), ...tests].map(({ link, side, split, name }) =>
-      element("a", { href: place.linkTo(link) }, thumbnail(link, side),
-        DATA.alone ? "" : element("b", { style: `color:${TONES[SIDES[side]]}` }, split), nameLine(name)));
-    return card(`${noun} ${number}: ${counted(members.length, "clip")}`, element("div", { className: "members" }, ...pictures));
-  });
-  const more = element("button", { type: "button", onclick: () => showTab(state.tab, most + CARDS_AT_ONCE) }, `Show more of the ${number(groups.length)}`);
-  return [element("p", {}, `${intro}${groups.length ? "" : " There are none."}`), ...cards, groups.length > most ? more : ""];
+// Some of the clips at both ends of these pairs, each once, with the train clips first.
+function membersOf(links) {
+  const ends = [1, 0].flatMap((side) =>
+    links.map((link) => ({ link, side, split: (side ? link : link.finding).split, name: side ? link.train : link.finding.test })));
+  const clips = [...grouped(ends, (end) => `${end.split}\n${end.name}`).values()];
+  const members = clips.map((same) => same.find((end) => paneOf(end.link, end.side)) ?? same[0]);
+  const [tests, trains] = [0, 1].map((side) => members.filter((end) => end.side === side));
+  const room = MEMBERS_SHOWN - Math.min(tests.length, MEMBERS_SHOWN / 2);
+  return [...trains.slice(0, room), ...tests].slice(0, MEMBERS_SHOWN);
 }
 
+// A card of pictures for each "family" or "scene". `joins` tells the pairs that lie within one.
+function gallery(kind, intro, joins, most) {
+  const links = FINDINGS.filter((finding) => finding[kind]).flatMap((finding) => finding.links.filter(joins));
+  const groups = [...grouped(links, (link) => link.finding[kind])].sort(([a], [b]) => a - b);
+  const cards = groups.slice(0, most).map(([at, within]) => {
+    const pictures = membersOf(within).map(({ link, side, split, name }) =>
+      element("a", { href: place.linkTo(link) }, thumbnail(link, side),
+        DATA.alone ? "" : element("b", { style: `color:${TONES[SIDES[side]]}` }, split), nameLine(name)));
+    const title = `${kind[0].toUpperCase()}${kind.slice(1)} ${at}: ${counted(DATA.sizes[kind][at - 1], "clip")}`;
+    return card(title, element("div", { className: "members" }, ...pictures));
+  });
+  const more = element("button", { type: "button", onclick: () => showTab(state.tab, most + CARDS_AT_ONCE) }, `Show more of the ${number(groups.length)}`);
+  return [element("p", {}, `${intro}${groups.length ? "" : " There are none to show."}`), ...cards, groups.length > most ? more : ""];
+}
+
+const sharesScene = (link) => link.kind === "same-scene" || isDeclared(link);
 const OVERVIEWS = {
   causes,
-  families: (most) => gallery("Family", "A family is every clip that shows one event, at the scan's own rate.",
-    (finding) => finding.family, (finding) => finding.links.filter((link) => link.flaggedFrom <= DATA.rate), most),
-  scenes: (most) => gallery("Scene", "A scene is every clip with one camera and setting. To share one is not a leak, but a model may profit from it.",
-    (finding) => finding.scene, (finding) => finding.links.filter((link) => link.kind === "same-scene"), most),
+  families: (most) => gallery("family", "A family is every clip that shows one event, at the scan's own rate.",
+    (link) => link.flaggedFrom <= DATA.rate && !sharesScene(link), most),
+  scenes: (most) => gallery("scene", "A scene is every clip of one camera set-up or source video.", sharesScene, most),
 };
 
 function showTab(name, most = CARDS_AT_ONCE) {

@@ -73,7 +73,7 @@ class Reel {
 }
 
 const paneOf = (link, side) => PREVIEWS.panes[PREVIEWS.pairs[link.id]?.[side]];
-const overlapOf = (link) => link.pieces.reduce((sum, [start, stop]) => sum + stop - start, 0);
+const overlapOf = (link) => link.pieces.reduce((sum, [start, stop]) => sum + stop - start, 0) || 0.001;
 
 // A position runs from 0 to 1 through the pieces of a match. Gives its piece, and its time in each clip.
 function momentAt(link, position) {

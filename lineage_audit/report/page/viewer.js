@@ -63,6 +63,7 @@ const viewer = {
     $("confirm").ariaPressed = decisions.on(link) === "confirmed";
     $("dismiss").ariaPressed = decisions.on(link) === "dismissed";
     const reach = decisions.reach(link, "dismissed").length;
+    $("dismiss").disabled = !reach;
     $("dismiss").lastChild.textContent = reach > 1 ? `Dismiss all ${reach}` : "Dismiss";
     SIDES.forEach((id, side) => {
       const label = element("b", { style: `color:${TONES[id]}` }, `${sideName(link, side)} `);
