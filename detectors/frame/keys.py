@@ -33,7 +33,7 @@ def departures(maps: NDArray, mean: NDArray, regions: tuple[Region, ...] = (ALL,
     """(n, regions, dimensions) keys. Half is the picture, which finds the scene, and half is how it departs
     from the view's `mean` picture, which finds the take."""
     both = np.stack([maps, maps - mean], axis=1).reshape(-1, MAP_SIDE**2).astype(np.float32)
-    halves = unit((both @ _projection(regions, COARSE)).reshape(-1, COARSE**2), floor=0.5)
+    halves = unit((both @ _projection(regions, COARSE)).reshape(-1, COARSE**2), floor=0.1)
     halves = halves.reshape(len(maps), 2, len(regions), -1).swapaxes(1, 2)
     return halves.reshape(len(maps), len(regions), -1) * np.float32(0.5**0.5)
 

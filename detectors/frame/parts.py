@@ -21,9 +21,13 @@ SHAPES = ((9 / 16, 9), (1.0, 3))
 # The centre crops that image models are usually fed.
 CENTRES = (0.875, 0.75)
 MOST_PANELS = 6
+# A picture this wide is likely two, even if no border shows between them.
+SIDE_BY_SIDE = 2.2
 # The similarity of keys below which a candidate is not worth placing, and the grids to place it on.
 WORTH_PLACING = 0.6
 LEVELS = (100, 196)
+# Candidates in a row that are not worth placing, after which the rest are passed over.
+PATIENCE = 4
 
 
 class Part(NamedTuple):
@@ -40,14 +44,14 @@ class FrameParts(Detector):
     name = "frame.parts"
     caption = "the same frames, in a part of the picture"
     signals = (MAPS, PANELS)
-    _variants = sum(places for _, places in SHAPES) + len(CENTRES) + MOST_PANELS
+    _variants = sum(places for _, places in SHAPES) + len(CENTRES) + 2 + MOST_PANELS
     lookups = {  # noqa: RUF012
         "in_train": Lookup(8, least=WORTH_PLACING, variants=_variants),
-        "in_test": Lookup(4, least=WORTH_PLACING),
+        "in_test": Lookup(8, least=WORTH_PLACING),
     }
     share = 0.02
     priority = 1
-    shortlist = 4
+    shortlist = 24
     same_event = 0.97
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
@@ -57,7 +61,12 @@ class FrameParts(Detector):
         return dict(zip(("in_train", "in_test"), _keys(test, asking=True), strict=False))
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
-        return [_compare(test, candidate) for candidate in candidates]
+        """Coarse keys rank the takes of one scene poorly, so the list is long, but soon given up."""
+        matches: list[Match | None] = []
+        for candidate in candidates:
+            hopeful = len(matches) < PATIENCE or any(matches[-PATIENCE:])
+            matches.append(_compare(test, candidate) if hopeful else None)
+        return matches
 
 
 @remembered
@@ -69,6 +78,8 @@ def _parts(view: Fingerprint) -> list[Part]:
         if (share := round(aspect * height / width, 2)) < 0.9:
             share = max(share, 0.2)
             regions += [(WHOLE, (left, left + share)) for left in np.linspace(0, 1 - share, places).tolist()]
+    if width >= SIDE_BY_SIDE * height:
+        regions += [(WHOLE, (0.0, 0.5)), (WHOLE, (0.5, 1.0))]
     parts = [Part(film_of(view), region, WHOLE_PICTURE) for region in regions]
     if held := view.arrays.get(PANELS.name):
         panels, counts = np.unique(held["panel"], return_counts=True)

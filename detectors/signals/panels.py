@@ -15,8 +15,8 @@ LOOKED_AT = (0, 4, 16, 48)
 SIDE = 128
 # A picture whose longer side is less than this has no room for another.
 SMALLEST = 160
-# A panel keeps every third sample, or more if the view is too short for that to leave a dozen.
-EVERY = 3
+# A panel keeps every fifth sample, or more if the view is too short for that to leave a dozen.
+EVERY = 5
 FEWEST = 12
 
 
@@ -49,12 +49,11 @@ class Panels(Signal):
         )
 
     def packed(self, arrays: Arrays, grain: int) -> Arrays:
-        return arrays | {"grey": np.diff(arrays["grey"] // grain, axis=0, prepend=np.uint8(0))}
+        """Never rounded: what moves in a panel may be faint, however busy the picture around it is."""
+        return arrays | {"grey": np.diff(arrays["grey"], axis=0, prepend=np.uint8(0))}
 
     def unpacked(self, arrays: Arrays, grain: int) -> Arrays:
-        return arrays | {
-            "grey": arrays["grey"].cumsum(axis=0, dtype=np.uint8) * np.uint8(grain) + np.uint8(grain // 2)
-        }
+        return arrays | {"grey": arrays["grey"].cumsum(axis=0, dtype=np.uint8)}
 
 
 PANELS = Panels()

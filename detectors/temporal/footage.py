@@ -30,6 +30,8 @@ from lineage_audit.detectors.temporal.surroundings import have_parted, is_shared
 # and two bars of one drummer 0.93.
 COPY = 0.55
 VERIFIED = 0.95
+# And the least for a close look at two that seem to part, in case it was a cut.
+DOUBTFUL = 0.8
 # And the least at the moment that retrieved a candidate, before any alignment.
 WORTH_ALIGNING = 0.3
 # What separate events reach: when the picture was also turned or cropped, which no retake does; before
@@ -164,7 +166,7 @@ def _judge(
     )
     rich = scene > 0.3 and not (repeats or few_objects) and _richness(unit(a, STEP_NOISE)) >= RICH
     piece = Piece(test_span, (float(start), float(stop)))
-    doubtful = agreement >= COPY and look >= SAME_LOOK and long_enough
+    doubtful = look >= SAME_LOOK and long_enough and (relationship in LEAKS or agreement >= DOUBTFUL)
     return Match(
         relationship,
         strength=strength(agreement, active),

@@ -7,10 +7,11 @@ from lineage_audit.detectors.close.outcome import Verdict
 from lineage_audit.detectors.interface import LEAKS, Match
 from lineage_audit.scanning.evidence import CLOSE, Evidence
 
-# The lead from which a match may get flagged, and from which a detector's doubt is worth following up.
-# About one independent clip in fifteen has such a match.
+# The lead from which a match may get flagged.
 MAY_BE_FLAGGED = 0.7
-AHEAD = 0.55
+# A doubt is worth following up if the match is this many times as strong as the next. Faint copies of one
+# speaker are, and about one independent clip in twelve.
+AHEAD = 1.55
 # A window is given up after this many looks in a row that came to nothing. Each copy found allows one more.
 PATIENCE = 2
 MOST_PATIENCE = 6
@@ -35,7 +36,7 @@ class Doubts:
                 if match.verified or (match.relationship in LEAKS and item.lead(match) >= MAY_BE_FLAGGED):
                     flaggable.add(match.train)
                     matches.append(match)
-                elif match.alignment and (match.agreement >= CLOSE or item.lead(match) >= AHEAD):
+                elif match.alignment and (match.agreement >= CLOSE or _is_ahead(match, item)):
                     matches.append(match)
         chosen: dict[str, Match] = {}
         for match in sorted(matches, key=lambda match: (not match.alignment, -match.agreement, match.train)):
@@ -54,3 +55,7 @@ class Doubts:
         self.verdicts[train] = verdict
         averted = train in self.flaggable and verdict.outcome in ("title", "separate")
         self.misses = 0 if verdict.is_same else self.misses + (not averted)
+
+
+def _is_ahead(match: Match, evidence: Evidence) -> bool:
+    return match.strength >= AHEAD * max(evidence.runners_up, default=0)
