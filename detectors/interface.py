@@ -180,6 +180,10 @@ class Detector(Protocol):
     def queries(self, test: Fingerprint) -> dict[str, Keys]:
         return self.keys(test)
 
+    def thorough(self) -> "Detector | None":
+        """A costlier form of itself, if it has one, for a test view that train holds many copies of."""
+        return None
+
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         """One result for each candidate: None where the two have nothing in common."""
 

@@ -35,6 +35,9 @@ from lineage_audit.scanning.evidence import Comparison
 from lineage_audit.scanning.likeness import find_likeness
 from lineage_audit.version import __version__
 
+# How many clips a note names.
+NAMED = 5
+
 
 def scan(
     train: DatasetSource,
@@ -164,6 +167,9 @@ def build_report(
 ) -> Report:
     findings, record = judge(comparisons, calibration, rate)
     held_out = {comparison.test.split for comparison in comparisons}
+    caveats = {(each.test.split, clip): why for each in comparisons for clip, why in each.caveats.items()}
+    kept = ((finding.split, finding.test) for finding in findings if not finding.flagged)
+    unjudged = [Unchecked(*clip, caveats[clip]) for clip in kept if clip in caveats]
     return Report(
         false_removal_rate=rate,
         clips=findings,
@@ -171,7 +177,8 @@ def build_report(
             Unchecked(s.split, clip, s.unchecked[clip]) for s in sides for clip in sorted(s.unchecked)
         ],
         datasets=[_describe(side, side.split in held_out) for side in sides],
-        notes=[f"{side.name}: {note}" for side in sides for note in side.notes],
+        notes=[f"{side.name}: {note}" for side in sides for note in side.notes] + _notes_on(unjudged),
+        unjudged=unjudged,
         settings={
             "detectors": groups_of(detectors),
             "fingerprint_version": packing.VERSION,
@@ -185,6 +192,16 @@ def build_report(
             "numpy": np.__version__,
         },
     )
+
+
+def _notes_on(unjudged: Sequence[Unchecked]) -> list[str]:
+    notes = []
+    for reason, count in Counter(item.reason for item in unjudged).items():
+        names = [item.clip for item in unjudged if item.reason == reason][:NAMED]
+        more = f" and {count - NAMED:,} more, under unjudged in report.json" * (count > NAMED)
+        clips = "clip is" if count == 1 else "clips are"
+        notes.append(f"{count:,} unflagged {clips} {reason} ({', '.join(names)}{more})")
+    return notes
 
 
 def _describe(side: Catalogue, held_out: bool) -> Side:

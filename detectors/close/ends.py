@@ -9,7 +9,7 @@ from lineage_audit.detectors.close.shots import SAME_FRAME, UNRELATED, Pairs, Ta
 
 # A cut is this many times as large as the steps on either side of it.
 SUDDEN = 3
-DISSOLVE_SECONDS = 1.2
+DISSOLVE_SECONDS = 2
 # A stretch that fills more of either view than this is its content, and one further in is no title.
 LONGEST_TITLE = 0.75
 TITLE_SECONDS = 1.5
@@ -42,10 +42,8 @@ def is_title(table: Table, run: Pairs) -> bool:
     a, b = (_after_opening(table, run, side, 1) or _after_opening(table, run, side, -1) for side in range(2))
     if not (a and b):
         return False
-    least, most = sorted((a.largest_step, b.largest_step))
-    return (a.cuts and b.cuts) or bool(
-        most < min(SUDDEN * least, UNRELATED) and a.later @ b.later < UNRELATED
-    )
+    gradual = max(a.largest_step, b.largest_step) < UNRELATED
+    return (a.cuts and b.cuts) or bool(gradual and a.later @ b.later < UNRELATED)
 
 
 def _after_opening(table: Table, run: Pairs, side: int, way: int) -> _Beyond | None:

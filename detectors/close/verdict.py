@@ -31,7 +31,7 @@ COPY_MISFIT, SEPARATE_MISFIT = 0.012, 0.03
 SAME_LOOK = 0.85
 # Rendered look-alikes come close in every way, so there a copy must be nearly perfect.
 FLAT_GROUND = 0.6
-PERFECT = 0.985
+PERFECT = 0.975
 # An event of fewer objects has so few free numbers that another can equal it to within a pixel.
 FEWEST_OBJECTS = 3
 # Grey levels of motion that compression may erase.
@@ -116,13 +116,11 @@ def _outcome(table: Table, pairs: Pairs, agreement: Agreement, objects: int) -> 
     if agreement.misfit <= COPY_MISFIT and certainty(agreement, pairs) >= CERTAIN:
         if agreement.motion < ENCODER_PULSE or agreement.steps < FEWEST_STEPS:
             return "still" if clean and not fine.unlike else "unclear"
-        if not rendered:
-            return "copy"
-        return (
-            "simple"
-            if clean and agreement.change >= PERFECT and not 0 < objects < FEWEST_OBJECTS
-            else "unclear"
-        )
+        if rendered and (agreement.change < PERFECT or 0 < objects < FEWEST_OBJECTS):
+            return "unclear"
+        if agreement.flat > FLAT_GROUND:
+            return "simple" if clean else "unclear"
+        return "copy"
     if faint and clean and not fine.unlike:
         return "still"
     if agreement.misfit < SEPARATE_MISFIT or agreement.motion < CLEAR_MOTION or rendered:

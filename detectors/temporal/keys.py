@@ -23,16 +23,18 @@ CROPS += [((0.05, 0.95), (0.05, 0.95)), (WHOLE, (0.12, 0.88)), ((0.12, 0.88), WH
 # crop in case it is train that was cropped.
 TRAIN_VARIANTS = tuple((0, crop) for crop in range(len(CROPS)))
 TEST_VARIANTS = TRAIN_VARIANTS + tuple((orientation, 0) for orientation in range(1, 8))
+USUAL_VARIANTS = len(TEST_VARIANTS)
+TEST_VARIANTS += tuple((1, crop) for crop in range(1, len(CROPS)))
 
 
 def train_keys(fingerprint: Fingerprint) -> Keys:
     return _keys(fingerprint, TRAIN_VARIANTS, per_second=2.5, least=3)
 
 
-def test_keys(fingerprint: Fingerprint) -> Keys:
+def test_keys(fingerprint: Fingerprint, variants: int) -> Keys:
     # A shot of one second holds a whole key for only about half of it.
     per_second = 3.5 if len(cuts(fingerprint)) else 1.3
-    return _keys(fingerprint, TEST_VARIANTS, per_second, least=5)
+    return _keys(fingerprint, TEST_VARIANTS[:variants], per_second, least=5)
 
 
 def geometry_of(test_variant: int, train_variant: int) -> tuple[int, Crop]:

@@ -52,6 +52,8 @@ class Report:
     """None if the scene detector did not run."""
     groups: list[list[Member]] = field(default_factory=list)
     """The declared groups that are on several sides."""
+    unjudged: list[Unchecked] = field(default_factory=list)
+    """The unflagged clips that were read in full, but are too short or too blank to judge."""
 
     @cached_property
     def flagged(self) -> list[Finding]:
@@ -174,6 +176,7 @@ class Report:
             "datasets",
             "notes",
             "unchecked",
+            "unjudged",
             "families",
         )
         order += ("groups", "scenes", "clips")

@@ -11,7 +11,9 @@ from lineage_audit.fingerprints.library import Library
 from lineage_audit.fingerprints.packing import served
 from lineage_audit.fingerprints.recordings import recordings
 from lineage_audit.runtime.session import Session
+from lineage_audit.scanning.caveats import WITHOUT_PIXELS, caveat_of
 from lineage_audit.scanning.close_look import look_closely
+from lineage_audit.scanning.close_look.crowds import with_whole_crowds
 from lineage_audit.scanning.evidence import Comparison, Evidence
 from lineage_audit.scanning.pixels import same_pixels
 from lineage_audit.scanning.probes import PROBES, choose_probes
@@ -76,6 +78,20 @@ def compare(
             repeated = {key for key in evidence if len(comparison.sources.get(key, ())) > alone}
             evidence = _with_pixels_checked(evidence, name, repeated, views, library, session)
         evidence = look_closely(evidence, identical, views, library, session)
+
+        def search_again(tests: list[str], without: Set[str], some: Sequence[Detector]) -> ByKey:
+            keys = sorted(views.keys() & comparison.sources.keys() - without)
+            own = {key: {key} if alone else set() for key in tests}
+            found = (
+                gather_evidence(Train(keys, []), own, some, files, session)
+                if keys
+                else {key: [] for key in tests}
+            )
+            return look_closely(found, identical, views, library, session)
+
+        evidence = with_whole_crowds(evidence, of_frames, search_again)
+        caveats = {clip: caveat_of([library[e.key] for e in entries]) for clip, entries in clips.items()}
+        comparison.caveats = {clip: caveat for clip, caveat in caveats.items() if caveat}
         judged = [entry for entries in clips.values() for entry in _telling(entries, library)]
     if of_tables and test.recorded and any(catalogue.recorded for catalogue in train):
         recorded = recordings(test, signals, session)
@@ -94,6 +110,8 @@ def _note_unserved(catalogue: Catalogue, detectors: Sequence[Detector]) -> None:
     note = f"the index lacks what these checks need, so they were not run: {', '.join(names)}; make it again"
     if names and note not in catalogue.notes:
         catalogue.notes.append(note)
+    if catalogue.files and WITHOUT_PIXELS not in catalogue.notes:
+        catalogue.notes.append(WITHOUT_PIXELS)
 
 
 def _with_pixels_checked(

@@ -55,6 +55,8 @@ class Comparison:
     """By test clip."""
     probes: list[list[Evidence]] = field(default_factory=list)
     """For a sample of train's windows, what the same search finds in the rest of train."""
+    caveats: dict[str, str] = field(default_factory=dict)
+    """Why a test clip is too short or too blank to judge, if it is."""
 
     @property
     def train_clips(self) -> int:

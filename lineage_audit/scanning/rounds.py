@@ -140,7 +140,7 @@ def _describe(detector: Detector) -> str:
     source = Path(getattr(module, "__file__", None) or "")
     # One that was typed into a notebook has no file, and its matches are not remembered.
     code = hashlib.sha256(source.read_bytes()).hexdigest() if source.is_file() else secrets.token_hex()
-    return f"{detector.name} {detector.version} {code}"
+    return f"{detector.name} {type(detector).__name__} {detector.version} {code}"
 
 
 @cache

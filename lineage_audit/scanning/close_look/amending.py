@@ -6,6 +6,7 @@ from dataclasses import replace
 from lineage_audit.detectors.alignment import Alignment
 from lineage_audit.detectors.close.outcome import Verdict
 from lineage_audit.detectors.interface import LEAKS, Match
+from lineage_audit.scanning.close_look.doubts import is_about_event
 from lineage_audit.scanning.evidence import Evidence
 
 # Rollouts of a near-deterministic system are all alike, so where the pixels alone do not make a copy certain
@@ -36,7 +37,7 @@ def amended(
             stands = match.train not in at_hand and (leading or match.agreement >= PERFECT)
             match = replace(match, verified=stands)
         verdict = verdicts.get(match.train, Verdict("unclear"))
-        if verdict.is_same:
+        if verdict.is_same and is_about_event(match):
             return _confirmed(match, verdict, leading)
         if match.relationship not in LEAKS:
             return match

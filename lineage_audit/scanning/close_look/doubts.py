@@ -12,6 +12,8 @@ MAY_BE_FLAGGED = 0.7
 # A doubt is worth following up if the match is this many times as strong as the next. Faint copies of one
 # speaker are, and about one independent clip in twelve.
 AHEAD = 1.55
+# A small part of a picture is faint in a fingerprint, and seldom fits, so there this agreement will do.
+REFRAMED = 0.6
 # A window is given up after this many looks in a row that came to nothing. Each copy found allows one more.
 PATIENCE = 2
 MOST_PATIENCE = 6
@@ -33,7 +35,7 @@ class Doubts:
         matches, flaggable = [], set()
         for item in evidence:
             for match in item.matches:
-                if match.verified or (match.relationship in LEAKS and item.lead(match) >= MAY_BE_FLAGGED):
+                if match.verified or (is_about_event(match) and item.lead(match) >= MAY_BE_FLAGGED):
                     flaggable.add(match.train)
                     matches.append(match)
                 elif match.alignment and (match.agreement >= CLOSE or _is_ahead(match, item)):
@@ -57,5 +59,17 @@ class Doubts:
         self.misses = 0 if verdict.is_same else self.misses + (not averted)
 
 
+def is_about_event(match: Match) -> bool:
+    """As opposed to a match that only says that two views look alike."""
+    return match.relationship in (*LEAKS, "nearby") or match.alignment is not None
+
+
 def _is_ahead(match: Match, evidence: Evidence) -> bool:
-    return match.strength >= AHEAD * max(evidence.runners_up, default=0)
+    ahead = match.strength >= AHEAD * max(evidence.runners_up, default=0)
+    return ahead or (match is evidence.matches[0] and match.agreement >= REFRAMED and _is_reframed(match))
+
+
+def _is_reframed(match: Match) -> bool:
+    assert match.alignment
+    boxes = match.alignment.test_box, match.alignment.train_box
+    return min((right - left) * (bottom - top) for left, top, right, bottom in boxes) <= 0.6

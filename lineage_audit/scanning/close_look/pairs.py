@@ -1,22 +1,32 @@
 """A worker's part of the close look: decodes the spans of one pair again, and looks at them."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from lineage_audit.datasets import View
-from lineage_audit.detectors.alignment import Alignment, Span
+from lineage_audit.detectors.alignment import Alignment, Piece, Span
 from lineage_audit.detectors.close.outcome import Verdict
 from lineage_audit.detectors.close.shots import Shot
+from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.interface import Match
+from lineage_audit.detectors.signals.tracks import TRACKS
 from lineage_audit.errors import UnreadableClipError
 from lineage_audit.runtime.guard import guarded
 
+# Decoded on either side of a match: enough to mend its ends, and to see whether the two then part or cut.
+MARGIN_SECONDS = 2.5
+MARGIN_SHARE = 0.25
+# Of a longer match, only so much of the middle is decoded.
+LONGEST_SECONDS = 40
 # The longer side, in pixels, at which frames are compared, and at which they are if nothing seems to move.
 SIDE, STILL_SIDE = 160, 400
 # No shot is kept at more frames a second than this, nor in more pixels.
 FASTEST = 62
-MOST_PIXELS = 60_000_000
+MOST_PIXELS = 100_000_000
 
 _SCALER = VideoReformatter()
 
@@ -34,6 +44,28 @@ class Pair(NamedTuple):
     train: Stretch
     hint: Alignment
     objects: int
+    """How many were tracked in both."""
+    all_pieces: tuple[Piece, ...] = ()
+    """If the match is so long that only a part of it is looked at."""
+
+    @staticmethod
+    def of(match: Match, views: Sequence[View], fingerprints: Sequence[Fingerprint]) -> "Pair":
+        """Both sequences are for test and for train."""
+        hint = match.alignment or Alignment((Piece(match.test_span, match.train_span),))
+        spans = [match.test_span, match.train_span]
+        all_pieces: tuple[Piece, ...] = ()
+        if (share := LONGEST_SECONDS / max(LONGEST_SECONDS, *(stop - start for start, stop in spans))) < 1:
+            spans = [((a + b - share * (b - a)) / 2, (a + b + share * (b - a)) / 2) for a, b in spans]
+            hint, all_pieces = replace(hint, pieces=(Piece(*spans),)), hint.pieces
+        test, train = map(_stretch, views, fingerprints, spans)
+        objects = min(len(f.arrays[TRACKS.name]["radii"][0]) if f.is_tracked else 0 for f in fingerprints)
+        return Pair(test, train, hint, objects, all_pieces)
+
+
+def _stretch(view: View, fingerprint: Fingerprint, span: Span) -> Stretch:
+    margin = max(MARGIN_SECONDS, MARGIN_SHARE * (span[1] - span[0]))
+    first, last = fingerprint.span
+    return Stretch(view, (max(first, span[0] - margin), min(last, span[1] + margin)), (first, last))
 
 
 def look_at(pair: Pair) -> Verdict | None:
@@ -49,6 +81,8 @@ def look_at(pair: Pair) -> Verdict | None:
                 break
     except UnreadableClipError:
         return None
+    if pair.all_pieces and verdict.is_same and verdict.alignment:
+        return verdict._replace(alignment=replace(verdict.alignment, pieces=pair.all_pieces))
     return verdict
 
 

@@ -88,7 +88,7 @@ def _queries(
         if parts == 1:
             _kept[name] = part
 
-    name = (*views, *(detector.name for detector in detectors))
+    name = (*views, *(f"{detector.name} {type(detector)}" for detector in detectors))
     return [_kept[name]] if name in _kept else derive()
 
 
