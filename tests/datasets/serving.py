@@ -22,6 +22,11 @@ class Handler(SimpleHTTPRequestHandler):
         server, name = self.server, unquote(urlsplit(self.path).path).lstrip("/")
         server.requests.append((self.command, name))
         time.sleep(server.delay)
+        if server.meeting and self.command == "GET":
+            with contextlib.suppress(threading.BrokenBarrierError):
+                server.meeting.wait()
+        if name in server.forbidden:
+            return self.send_error(403)
         expected = server.password and f"Basic {base64.b64encode(server.password.encode()).decode()}"
         if expected and self.headers["Authorization"] != expected:
             return self.send_error(401)
@@ -53,6 +58,11 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests, self.sent, self.failures = [], {}, {}
         self.delay, self.ranges, self.indexes, self.password = 0, True, True, None
+        self.forbidden, self.meeting = set(), None
+
+    def gather(self, count):
+        """Answer no download until this many have been asked for."""
+        self.meeting = threading.Barrier(count, timeout=20)
 
     def handle_error(self, *_):
         """A client may hang up."""

@@ -13,6 +13,7 @@ import pytest
 from benchmarks.footage import footage
 from lineage_audit import AuditError, scan
 from lineage_audit.runtime import cluster
+from tests.datasets.serving import serving
 from tests.scanning.clips import save, small_split
 from tests.scanning.test_faults import stored
 
@@ -83,3 +84,13 @@ def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with pytest.raises(AuditError, match="no Dask scheduler answers"):
         scan(*small_split(tmp_path, 1, 1), scheduler=f"tcp://127.0.0.1:{free_port()}")
+
+
+def test_workers_that_share_only_the_address_decode(tmp_path, dask, caplog):
+    small_split(tmp_path / "site", 2, 1)
+    save(tmp_path / "site/test/leak.mp4", footage(0, frames=24))
+    with serving(tmp_path / "site") as server, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cluster.ClusterWorkers, "sees", lambda self, path: False)
+        report = scan(server.url, detectors="exact", cache=tmp_path / "cache", scheduler=dask[0], workers=1)
+    assert ([finding.test for finding in report.flagged], report.unchecked) == (["leak.mp4"], [])
+    assert "cannot see the cache" in caplog.text

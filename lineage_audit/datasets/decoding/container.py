@@ -66,7 +66,7 @@ def format_of(container: InputContainer) -> str:
 def find_tracks(file: BinaryIO) -> list[int]:
     """The numbers of the streams that hold video and not artwork."""
     with open_container(file, describe=False) as container:
-        streams = _video_streams(container)
+        streams = video_streams(container)
         if len(streams) > 1:
             # A cover is not always marked as one, and many formats do not state how many frames there are.
             counts = Counter({s.index: s.frames or 2 * (not _holds_pictures(s)) for s in streams})
@@ -77,7 +77,7 @@ def find_tracks(file: BinaryIO) -> list[int]:
 
 def stream_of(file: BinaryIO, container: InputContainer, track: int) -> av.VideoStream:
     """The stream of one of the tracks, which are counted from 0."""
-    streams = _video_streams(container)
+    streams = video_streams(container)
     if not streams:
         if fault := find_fault(file, format_of(container)):
             raise UnreadableClipError(f"{fault}, and no video is left in it")
@@ -94,7 +94,7 @@ def stream_of(file: BinaryIO, container: InputContainer, track: int) -> av.Video
     return streams[track]
 
 
-def _video_streams(container: InputContainer) -> list[av.VideoStream]:
+def video_streams(container: InputContainer) -> list[av.VideoStream]:
     return [stream for stream in container.streams.video if not stream.disposition & ARTWORK]
 
 

@@ -41,10 +41,11 @@ FILE_LAYOUTS = [
     FileLayout("webdataset", rb".{257}ustar", (".tar",)),
     FileLayout("npy", rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{1,200}\.npy", (".npy", ".npz")),
     FileLayout("log", rb"\x89MCAP0|#ROSBAG V", (".mcap", ".bag", ".db3")),
+    FileLayout("embedded", rb"PAR1", (".parquet",)),
 ]
 FOLDER_LAYOUTS = [
     FolderLayout("lerobot", ("meta",)),
-    FolderLayout("videofolder", ("metadata.csv", "metadata.jsonl")),
+    FolderLayout("videofolder", ("metadata.csv", "metadata.jsonl", "metadata.parquet")),
     FolderLayout("rlds", ("features.json",)),
     FolderLayout("replay_buffer", (".zgroup", ".zarray", "zarr.json", "replay_buffer.zarr")),
     FolderLayout("log", ("metadata.yaml",)),

@@ -1,9 +1,10 @@
-"""Hugging Face video folders whose `metadata.csv` or `metadata.jsonl` names the files."""
+"""Hugging Face video folders whose `metadata.csv`, `.jsonl` or `.parquet` names the files."""
 
 import ast
 import json
 import posixpath
 from collections.abc import Iterator
+from pathlib import Path
 
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.video import VideoFile
@@ -11,16 +12,19 @@ from lineage_audit.datasets.lists.annotations import Columns, named_columns
 from lineage_audit.datasets.names import HARMLESS_SUFFIXES, label_of, suffix_of
 from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.places.path import is_file
+from lineage_audit.datasets.records import Records, from_parquet
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import AuditError
-from lineage_audit.tables import MissingColumnsError, Row, Table, read_table
+from lineage_audit.tables import MissingColumnsError, Row, read_table
+
+METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 
 
 def read(source: Source) -> Dataset | None:
-    name = "metadata.csv" if (source.path / "metadata.csv").is_file() else "metadata.jsonl"
+    name = next((name for name in METADATA if (source.path / name).is_file()), METADATA[0])
     part = source.part()
     try:
-        table = _read_metadata(source, name)
+        table, without = _read_metadata(source.path / name)
     except AuditError as error:
         part.notes.append(f"{error}. The videos in its folder are read without it")
         return part
@@ -59,7 +63,9 @@ def read(source: Source) -> Dataset | None:
             )
     if not rows:
         return None
-    part.keep_lists[source.id_of(name)] = lambda ids: table.without(
+    if name.endswith(".parquet"):  # Unlike text, it is not known to be harmless.
+        part.covered.add(place_of(source.path / name))
+    part.keep_lists[source.id_of(name)] = lambda ids: without(
         row for id_, its_rows in rows.items() if id_ not in ids for row in its_rows
     )
     return part
@@ -79,8 +85,11 @@ def _files(row: Row, columns: list[str]) -> Iterator[tuple[str, str]]:
         yield from ((f"{camera}{at}", str(file)) for at, file in enumerate(files) if file)
 
 
-def _read_metadata(source: Source, name: str) -> Table:
+def _read_metadata(path: Path) -> Records:
+    if path.suffix == ".parquet":
+        return from_parquet(path, ())
     try:
-        return read_table(source.path / name, [("file_name", "file_names")])
+        table = read_table(path, [("file_name", "file_names")])
     except MissingColumnsError:  # Several videos a row have columns such as `left_file_name`.
-        return read_table(source.path / name)
+        table = read_table(path)
+    return Records(table, table.without)

@@ -51,7 +51,11 @@ def by_position(path: Path) -> Records:
 
 def from_parquet(path: Path, dotted: Iterable[str]) -> Records:
     stored = parquet.read_whole(path)
-    table = _table(path, stored.to_pylist(), dotted)
+    entries = stored.to_pylist()
+    for name in (name for name in stored.column_names if name.endswith("file_names")):
+        for entry in entries:  # A table's cells are text, and other lists are left out of it.
+            entry[name] = entry[name] and json.dumps(entry[name])
+    table = _table(path, entries, dotted)
 
     def without(rows: Iterable[Row]) -> bytes:
         import pyarrow.parquet

@@ -191,6 +191,9 @@ class _VirtualPath:
         with self.open() as file:
             return file.read()
 
+    def read_text(self, encoding: str = "utf-8") -> str:
+        return self.read_bytes().decode(encoding)
+
     def expect(self) -> None:
         if self._node is None:
             self.volume.expect([self.steps])

@@ -25,7 +25,8 @@ TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=10)
 HEADERS = {"Accept-Encoding": "identity"}
 PASSING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600)}
 # A server does not say which folders are links, so a loop shows only as one index that comes again and again.
-MAX_REPEATS = 4
+# Zarr's chunks do that too, once for each of up to five axes.
+MAX_REPEATS = 5
 ELSEWHERE = Node(problem="its link leads out of the folder, and is not followed")
 
 
@@ -71,7 +72,8 @@ class Site(Remote):
                 "name a list of its files, or a pattern such as shard-{00..15}.tar"
             )
         above = (self._known.get(("_page", steps[:depth])) for depth in range(len(steps)))
-        if sum(1 for other in above if other and other.result() == page) >= MAX_REPEATS:
+        branches = sum(node == FOLDER for node in page.values()) > 1
+        if branches and sum(1 for other in above if other and other.result() == page) >= MAX_REPEATS:
             raise AuditError(
                 f"{'/'.join((self.name, *steps))}/: it repeats the folders above it; does a link loop?"
             )

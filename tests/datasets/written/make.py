@@ -1,16 +1,17 @@
 """Writes the datasets in this folder with their formats' own libraries, which the tests do not install.
 
-pip install tensorflow-cpu tensorflow-datasets importlib_resources 'minari[hdf5,arrow]' av pillow
+pip install tensorflow-cpu tensorflow-datasets importlib_resources 'minari[hdf5,arrow]' datasets av pillow
 python -m tests.datasets.written.make
 """
 
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from tests.datasets.making import footage
+from tests.datasets.making import footage, picture, write_video
 
 HERE = Path(__file__).parent
 STEPS, SIZE = 4, (32, 32)
@@ -18,6 +19,22 @@ STEPS, SIZE = 4, (32, 32)
 
 def frames(seed):
     return footage(seed, STEPS, SIZE)
+
+
+def write_hugging_face():
+    import datasets
+
+    with tempfile.TemporaryDirectory() as folder:
+        videos = [str(write_video(Path(folder, f"{seed}.mp4"), frames(seed))) for seed in range(3)]
+        cells = [{"bytes": Path(video).read_bytes(), "path": Path(video).name} for video in videos]
+    features = datasets.Features(
+        video=datasets.Video(decode=False),
+        thumbnail=datasets.Image(decode=False),
+        label=datasets.ClassLabel(names=["pour", "stir"]),
+    )
+    thumbnails = [{"bytes": picture(frames(seed)[0]), "path": None} for seed in range(3)]
+    rows = {"video": cells, "thumbnail": thumbnails, "label": [0, 1, 0]}
+    datasets.Dataset.from_dict(rows, features).to_parquet(HERE / "hugging-face.parquet", batch_size=2)
 
 
 def write_rlds():
@@ -99,5 +116,6 @@ def write_minari():
 if __name__ == "__main__":
     for folder in ("rlds", "minari"):
         shutil.rmtree(HERE / folder, ignore_errors=True)
+    write_hugging_face()
     write_minari()
     write_rlds()
