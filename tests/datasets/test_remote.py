@@ -10,13 +10,13 @@ import time
 import numpy as np
 import pytest
 
+from benchmarks.serving import serving
 from lineage_audit.datasets import ReadOptions, declared_splits, open_dataset
 from lineage_audit.datasets.places import ahead, remote, spool
 from lineage_audit.datasets.places.naming import path_of
 from lineage_audit.datasets.places.remembered import remembering
 from lineage_audit.errors import AuditError
 from tests.datasets.making import footage, ids, picture, read, sent, shows, write, write_tar, write_video
-from tests.datasets.serving import serving
 from tests.datasets.test_archives import PACKERS, zipped
 from tests.datasets.test_containers import write_robomimic
 from tests.datasets.test_episodes import write_buffer

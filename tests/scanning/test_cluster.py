@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.footage import footage
+from benchmarks.serving import serving
 from lineage_audit import AuditError, scan
 from lineage_audit.runtime import cluster
-from tests.datasets.serving import serving
 from tests.scanning.clips import save, small_split
 from tests.scanning.test_faults import stored
 

@@ -4,9 +4,9 @@ import zlib
 from contextlib import closing
 
 from benchmarks.footage import footage
+from benchmarks.serving import serving
 from lineage_audit import index, scan
 from tests.datasets.making import write_tar
-from tests.datasets.serving import serving
 from tests.scanning.clips import save
 
 SECRET = "dummy-secret"
@@ -36,7 +36,9 @@ def test_a_remote_scan_fetches_once_and_keeps_no_credentials(tmp_path):
 
         report = scan(train, test, detectors="exact", out=kept / "report", **how)
         assert [(found.test, found.train) for found in report.flagged] == [("leak.mp4", "train.tar/source")]
-        assert [(clip.clip, "status 403" in clip.reason) for clip in report.unchecked] == [("fails.mp4", True)]
+        assert [(clip.clip, "status 403" in clip.reason) for clip in report.unchecked] == [
+            ("fails.mp4", True)
+        ]
         assert server.sent == {name: (site / name).stat().st_size for name in ("train.tar", "test/leak.mp4")}
 
         shutil.copy(index(train, kept / "train.lineage", **how).path, site)

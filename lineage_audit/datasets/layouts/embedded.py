@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from lineage_audit.datasets import limits, names
-from lineage_audit.datasets.annotations import named_columns
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.stored import HEAD_BYTES, open_file, stamp_of
 from lineage_audit.datasets.decoding.video import EncodedVideo
+from lineage_audit.datasets.lists.annotations import named_columns
 from lineage_audit.datasets.settings import value_at
 from lineage_audit.datasets.source import Source, indices_to_keep
 from lineage_audit.errors import UnreadableClipError

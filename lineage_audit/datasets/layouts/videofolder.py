@@ -9,10 +9,10 @@ from pathlib import Path
 from lineage_audit.datasets.clip import Clip, Dataset
 from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.datasets.lists.annotations import Columns, named_columns
+from lineage_audit.datasets.lists.records import Records, from_parquet
 from lineage_audit.datasets.names import HARMLESS_SUFFIXES, label_of, suffix_of
 from lineage_audit.datasets.options import place_of
 from lineage_audit.datasets.places.path import is_file
-from lineage_audit.datasets.records import Records, from_parquet
 from lineage_audit.datasets.source import Source
 from lineage_audit.errors import AuditError
 from lineage_audit.tables import MissingColumnsError, Row, read_table
