@@ -135,6 +135,8 @@ class Method:
         report = build_report(sides, comparisons, self.calibration, self.rate, self.detectors)
         report = with_groups_and_scenes(report, sides, likeness, self.allow_shared_scenes, session)
         report.settings["detectors"] = self.names
+        if not self.detectors:
+            report.notes.append("only scenes were compared, so nothing is known of repeated events")
         report = replace(report, clips=with_digests(report.clips, sides))
         return with_lengths(self.review.apply(report), sides, session)
 

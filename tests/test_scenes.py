@@ -125,7 +125,7 @@ def test_split_keeps_scenes_that_would_tell_labels_and_says_so(pool, tmp_path):
     result = split(pool, 0.4, out=tmp_path, **QUICKLY)
     assert result.passes and not set(map(video_of, result.train)) & set(map(video_of, result.test))
     assert sorted(clip[:3] for clip in result.test) == ["run"] * 6 + ["sit"] * 6
-    assert "scenes were kept whole" in result.notes[0] and "too few scenes" in result.notes[1]
+    assert "scenes were kept whole" in result.notes[-2] and "too few scenes" in result.notes[-1]
     assert len(lines(tmp_path / "scenes.csv")) == 31
     assert Split.load(tmp_path).scenes == result.scenes
 

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.footage import footage
 from lineage_audit import AuditError, Split, split
 from lineage_audit.splitting.assignment import assign
-from lineage_audit.splitting.grouping import HINT_CLIPS, group, join_hints
+from lineage_audit.splitting.grouping import HINT_CLIPS, Sizes, group, join_hints
 from tests.report.making import lines, link, report_of, run
 from tests.scanning.clips import save
 
@@ -51,7 +51,7 @@ def test_hints_keep_clips_together_without_chaining_them():
     chain = report_of(
         {f"{n}": [link(f"{n + 1}", 0.1 + n / 1e4, split="all")] for n in range(999)}, alone=True
     )
-    join_hints(groups := group(chain, []), chain, 200)
+    join_hints(groups := group(chain, []), chain, {}, Sizes.of(range(1000), {}, [0.8, 0.2]))
     assert set(map(len, groups.all())) == {HINT_CLIPS}
 
 

@@ -48,7 +48,7 @@ def sentences(scenes: Scenes | None, alone: bool) -> list[str]:
             f"{right:,} of those {shared:,} clips have the label that their scene has in train."
         )
         lines.append(
-            "They count as leaks and leave the clean list. `split` keeps scenes whole, and "
+            "They count as leaks and leave the clean list. The split command keeps scenes whole, and "
             "--allow-shared-scenes turns this check off."
             if not scenes.allowed
             else "That does not count as a leak here, since shared scenes were allowed."

@@ -14,7 +14,7 @@ from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.scanning.likeness import find_likeness
 from lineage_audit.splitting.dealing import Dealer, uneven
-from lineage_audit.splitting.grouping import episodes_of, group, join_hints, join_scenes
+from lineage_audit.splitting.grouping import Sizes, episodes_of, group, join_hints, join_scenes
 from lineage_audit.splitting.result import Split, list_files, write_split
 from lineage_audit.version import __version__
 
@@ -72,22 +72,24 @@ def split(
         groups = group(report, [whole.declared.groups, episodes, ranges])
         dealer = Dealer(whole, clips, {} if episodes else labels, fractions, seed, method, session)
 
+        classes = {} if episodes else whole.declared.classes
+        sizes = Sizes.of(clips, classes, fractions.values())
         keep = keep_scenes
-        if not (keep or allow_shared_scenes) and dealer.scenes_give_away(groups):
+        if classes and not (keep or allow_shared_scenes) and dealer.scenes_give_away(groups):
             keep = True
             notes.append("scenes were kept whole, since on both sides they would give the class labels away")
         if keep:
             if not (likeness := find_likeness([whole], [WHOLE], session)):
                 raise AuditError(f"{whole.name}: the index holds no colour to tell scenes by; make it again")
-            join_scenes(groups, likeness, method.rate, whole.declared.classes, fractions.values())
+            join_scenes(groups, likeness, method.rate, classes, sizes)
         scenes = dealer.members(groups) if keep else []
-        join_hints(groups, report, min(fractions.values()) * len(clips))
+        join_hints(groups, report, classes, sizes)
         lists, failures = dealer.deal(groups, Gate(fail_on=["same-scene"] * keep_scenes))
         if not lists:
             declared = bool(whole.declared.groups or episodes)
             raise AuditError(f"{whole.name}: {_too_few(dealer, scenes, bool(ranges), declared)}")
 
-        notes = report.notes + notes + uneven(lists, fractions, whole.declared.classes, scenes)
+        notes = report.notes + notes + uneven(lists, fractions, classes, scenes)
         notes += [f"a scan of these lists still fails: {failure}" for failure in failures]
         settings = {"version": __version__, "digest": whole.digest(), "fractions": fractions, "seed": seed}
         settings |= {"keep_scenes": keep, "false_removal_rate": method.rate, "detectors": method.names}

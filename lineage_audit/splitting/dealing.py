@@ -59,7 +59,7 @@ class Dealer:
     def scenes_give_away(self, groups: Groups[str]) -> bool:
         """Whether lists dealt from these groups would have scenes on both sides that tell the labels."""
         members = self.members(groups)
-        if not (self.method.scenes and self.whole.declared.classes) or len(members) < len(self.fractions):
+        if not self.method.scenes or len(members) < len(self.fractions):
             return False
         lists = assign(members, self.labels, self.fractions, self.seed)
         return any(

@@ -2,7 +2,8 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from lineage_audit.calibration.scenes import SURE_P, lead_at
 from lineage_audit.datasets.episodes import siblings
@@ -12,6 +13,7 @@ from lineage_audit.fingerprints.catalogue import Catalogue
 from lineage_audit.fingerprints.lengths import seconds_of
 from lineage_audit.report import Report
 from lineage_audit.report.families import Groups
+from lineage_audit.report.findings import NEARBY_P
 from lineage_audit.runtime.session import Session
 from lineage_audit.scanning.likeness import Likeness
 
@@ -53,41 +55,49 @@ def group(report: Report, named: Iterable[Mapping[str, str]]) -> Groups[str]:
     return groups
 
 
+class Sizes(NamedTuple):
+    """How many clips a doubtful link may bring together."""
+
+    hinted: float
+    scene: float
+
+    @staticmethod
+    def of(clips: Collection[str], classes: Mapping[str, str], fractions: Collection[float]) -> "Sizes":
+        """Each class must be dealt evenly, so they are set against the size of a class."""
+        size = statistics.median(Counter(map(classes.get, clips)).values() or [0])
+        share = HINT_SHARE * min(fractions)
+        hinted = min(HINT_CLIPS, share * len(clips), max(VIDEO_CLIPS, share * size))
+        return Sizes(hinted, max(hinted, SCENE_SHARE * max(fractions) * size))
+
+
 def join_scenes(
-    groups: Groups[str],
-    likeness: Likeness,
-    rate: float,
-    classes: Mapping[str, str],
-    fractions: Iterable[float],
+    groups: Groups[str], likeness: Likeness, rate: float, classes: Mapping[str, str], sizes: Sizes
 ) -> None:
     """The closest pairs first. The less sure a pair is, the smaller the group that it may make."""
     holders = [[entry.clip for _, entry in views] for views in likeness.views]
-    clips = {clip for each in holders for clip in each}
-    # Each class must be dealt evenly, so a group's size is set against that of a class.
-    size = statistics.median(Counter(map(classes.get, clips)).values())
-    least, most = min(shares := list(fractions)), max(shares)
-    hinted = min(HINT_CLIPS, HINT_SHARE * least * len(clips), max(VIDEO_CLIPS, HINT_SHARE * least * size))
     sure, linked = lead_at(min(SURE_P, rate)), lead_at(rate)
     for a, b, lead in likeness.pairs[["a", "b", "lead"]].tolist():
         first, second = holders[a][0], holders[b][0]
-        if lead >= linked:
-            groups.join(
-                first, second, float("inf") if lead >= sure else max(hinted, SCENE_SHARE * most * size)
-            )
+        if a == b:  # The same bytes under several names.
+            for twin in holders[a]:
+                groups.join(first, twin)
+        elif lead >= linked:
+            groups.join(first, second, float("inf") if lead >= sure else sizes.scene)
         elif classes.get(first) == classes.get(second):
-            groups.join(first, second, hinted)
+            groups.join(first, second, sizes.hinted)
 
 
-def join_hints(groups: Groups[str], report: Report, smallest: float) -> None:
-    """`smallest` is the size wanted of the smallest split, in clips."""
+def join_hints(groups: Groups[str], report: Report, classes: Mapping[str, str], sizes: Sizes) -> None:
+    """A very weak match between two classes is mere chance, and would make them harder to deal evenly."""
     hints = [
         (link.p_value, finding.test, link.train)
         for finding in report.clips
         for link in finding.links
         if link.relationship in LEAKS and link.p_value <= HINT_P and link.decision != "dismissed"
     ]
-    for _, a, b in sorted(hints):
-        groups.join(a, b, min(HINT_CLIPS, HINT_SHARE * smallest))
+    for p_value, a, b in sorted(hints):
+        if p_value <= NEARBY_P or classes.get(a) == classes.get(b):
+            groups.join(a, b, sizes.hinted)
 
 
 def join_leaks(groups: Groups[str], check: Report) -> None:
