@@ -86,7 +86,24 @@ def segment_means(rows: NDArray, count: int) -> Floats:
     return (_overlaps(len(rows), count) @ rows).astype(np.float32, copy=False)
 
 
-def block_means(pictures: Floats, side: int) -> Floats:
+def at_places(rows: Floats, places: NDArray) -> Floats:
+    """(n, d) rows, read between the rows. Places past either end read that end."""
+    before = places.clip(0, len(rows) - 1).astype(np.intp)
+    shares = (places - before).clip(0, 1).astype(np.float32)[:, None]
+    return rows[before] * (1 - shares) + rows[np.minimum(before + 1, len(rows) - 1)] * shares
+
+
+def less_trend(rows: Floats, sigma: float) -> Floats:
+    """(n, d) rows less their running mean, whose reach is in rows."""
+    return rows - _running_mean(len(rows), round(sigma, 1)) @ rows
+
+
+@lru_cache(maxsize=64)
+def _running_mean(rows: int, sigma: float) -> Floats:
+    return gaussian_weights(np.arange(rows) + 0.5, rows, sigma)
+
+
+def block_means(pictures: Floats, side: float) -> Floats:
     """Average (n, rows, columns) pictures over blocks of about `side` cells each way."""
     down, across = (_overlaps(size, max(1, round(size / side))) for size in pictures.shape[1:])
     return down @ pictures @ across.T

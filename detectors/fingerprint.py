@@ -74,6 +74,12 @@ class Fingerprint:
         return float(self.times[-1] - self.times[0]) / gaps if gaps else self.period
 
     @cached_property
+    def usual_spacing(self) -> float:
+        """The same, leaving out the last sample, which may follow its neighbour closely."""
+        gaps = len(self.times) - 2
+        return float(self.times[-2] - self.times[0]) / gaps if gaps > 0 else self.spacing
+
+    @cached_property
     def lag(self) -> int:
         """How many samples one step of change spans. Very short clips step by one, to have steps at all."""
         return max(1, min(round(STEP_SECONDS / self.spacing), len(self.times) // 6))

@@ -114,6 +114,8 @@ class Lookup(NamedTuple):
     """The similarity below which a key is not worth retrieving."""
     variants: int = 1
     """The most that a moment of train has."""
+    probes: int = 8
+    """How many of a large shard's lists a query asks. A faint match may lie in one that is further off."""
 
 
 class Candidate(NamedTuple):

@@ -1,7 +1,6 @@
-"""Compares where edges come and go. Outlines move alike in any colours, style or render pass."""
+"""Compares where things move, and which way. Outlines move alike in any colours, style or render pass."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +8,12 @@ from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import (
     Floats,
+    at_places,
+    block_means,
     by_part,
-    calmed,
-    detail,
     dots,
-    fisher,
-    halved,
     looks_of,
     segment_means,
-    soften,
     strength,
     unit,
 )
@@ -32,40 +28,40 @@ from lineage_audit.detectors.interface import (
     Relationship,
     spread,
 )
+from lineage_audit.detectors.motion.paths import Path, skipping_path, steady_path
+from lineage_audit.detectors.motion.signature import signature, tick_of
+from lineage_audit.detectors.motion.steps import HALF, Framing, best_crop, coarse, directions, steps_of
+from lineage_audit.detectors.motion.windows import starts, window_keys
 from lineage_audit.detectors.signals.maps import MAPS
 
-# Change in a cell's edge strength, and the length of a whole step, that compression alone makes.
-CELL_NOISE = 0.5
-STEP_NOISE = 2.0
-# A key for a whole view averages this many stretches of it.
-STRETCHES = 8
+# A key for a whole view, and one for a window, average so many stretches of it, on a grid of this side.
+STRETCHES, BINS, KEY_SIDE = 12, 8, 4
+# The lengths of windows in ticks, each with the ticks between its queries.
+WINDOWS, QUERIES = {24: 3, 48: 4}, 6
+# They also hold this many dimensions of the timing signature, at this weight against the maps.
+TIMING, TIMING_WEIGHT = 16, 1.4
 # A key for a moment takes the change over this long, which a trim by a frame or two hardly alters.
 MOMENT_SECONDS = 0.5
 # The strength of a runner-up among unrelated footage.
-CHANCE = 0.17
+CHANCE = 0.3
 # Takes of one task agree a little however long they run, and more the more alike their pictures are.
 LOOKS = (0.0, 0.8, 1.0)
-CHANCE_AT_LOOK = (0.015, 0.085, 0.16)
+CHANCE_AT_LOOK = (0.03, 0.09, 0.16)
 LOOK_EVERY = 3
-# Chance has many offsets to pick from, and only one at which two views start, or also end, together.
-SHIFTED = 0.7
 PARTS = 5
-
-
-def _directions(changes: Floats) -> Floats:
-    return unit(detail(soften(changes, CELL_NOISE)), STEP_NOISE)
-
-
-@remembered
-def _steps(view: Fingerprint) -> Floats:
-    """(steps, 256)"""
-    return _directions(view.steps(calmed(view.edge_strength(), CELL_NOISE)))
+# The best candidates are also tried with a crop, and without idle frames, unless they agree this well as
+# they are. That stops when it has failed to make so many in a row so much stronger.
+PLAIN, REFITTED, HELPED = 0.6, 3, 1.15
+# Chance has more to pick from with a mirror, and with a crop.
+MIRRORED, REFRAMED = 0.95, 0.88
+# A mirror is tried only below this agreement, which the wrong side seldom reaches.
+MIRROR, RIGHT_SIDE = Framing(mirror=True), 0.35
 
 
 @remembered
 def _activity(view: Fingerprint) -> Floats:
     """(steps,) from 0 where nothing moves to 1."""
-    return np.sqrt(dots(_steps(view), _steps(view)))
+    return np.sqrt(dots(steps_of(view), steps_of(view)))
 
 
 @remembered
@@ -76,8 +72,8 @@ def _looks(view: Fingerprint) -> Floats:
 
 @remembered
 def _habits(view: Fingerprint) -> tuple[Floats, NDArray]:
-    """(256,) where the view moves, with mean 1, and (lags,) how long a direction of change persists."""
-    steps = _steps(view)
+    """(448,) where the view moves, with mean 1, and (lags,) how long a direction of change persists."""
+    steps = steps_of(view)
     energy = np.einsum("ij,ij->j", steps, steps) + np.float32(1e-6)
     echoes = [np.vdot(steps[lag:], steps[:-lag]) for lag in range(1, 7)]
     total = float(energy.sum())
@@ -91,7 +87,7 @@ def _predictability(test: Fingerprint, train: Fingerprint) -> float:
     reason, so it is charged half: the fourth root, not the square root.
     """
     (our_places, our_echoes), (their_places, their_echoes) = _habits(test), _habits(train)
-    places, echoes = float(our_places @ their_places) / 256, 1 + 2 * float(our_echoes @ their_echoes)
+    places, echoes = float((our_places * their_places).mean()), 1 + 2 * float(our_echoes @ their_echoes)
     return (max(places, 1) * max(echoes, 1)) ** 0.25
 
 
@@ -99,66 +95,130 @@ class MotionField(Detector):
     name = "motion.field"
     caption = "the same motion in the same places"
     signals = (MAPS,)
+    version = 2
     priority = 3
     share = 0.55
-    lookups = {"whole": Lookup(128, exhaustive=True), "moments": Lookup(6)}  # noqa: RUF012
-    shortlist = 10
-    same_event = 0.6
+    lookups = {"whole": Lookup(64, exhaustive=True), "moments": Lookup(6)} | {
+        f"{n} ticks": Lookup(12) for n in WINDOWS
+    }
+    shortlist = 12
+    same_event = 0.75
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
         if train.is_still:
             return {}
-        return {"whole": _whole_key(train), "moments": _moment_keys(train, per_second=2, least=2)}
+        return _window_keys(train, asking=False) | {"moments": _moment_keys(train, per_second=2, least=2)}
 
     def queries(self, test: Fingerprint) -> dict[str, Keys]:
         if test.is_still:
             return {}
-        return {"whole": _whole_key(test), "moments": _moment_keys(test, per_second=1.7, least=6)}
+        return _window_keys(test, asking=True) | {"moments": _moment_keys(test, per_second=1.7, least=6)}
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
-        return [_compare(test, c.fingerprint.around(c.train_time, 1.5 * WINDOW_SECONDS)) for c in candidates]
+        trains = [c.fingerprint.around(c.train_time, 1.5 * WINDOW_SECONDS) for c in candidates]
+        mirrored = MIRROR.of_steps(steps_of(test))
+        fits = {
+            n: _first_fit(test, train, mirrored) for n, train in enumerate(trains) if len(train.times) > 1
+        }
+        # Where refitting helps the best, it must be offered to the runners-up too, or the best would lead.
+        in_vain = 0
+        for number in sorted(fits, key=lambda number: -fits[number].score()):
+            plain, fits[number] = fits[number], _refit(test, trains[number], fits[number])
+            in_vain = 0 if fits[number].score() > HELPED * plain.score() else in_vain + 1
+            if in_vain == REFITTED:
+                break
+        return [_match(test, train, fits[n]) if n in fits else None for n, train in enumerate(trains)]
 
 
-def _whole_key(view: Fingerprint) -> Keys:
-    stretches = halved(segment_means(_steps(view), STRETCHES).reshape(STRETCHES, MAP_SIDE, MAP_SIDE))
-    return Keys.whole(unit(unit(stretches, floor=0.1)[None]), view)
+def _window_keys(view: Fingerprint, asking: bool) -> dict[str, Keys]:
+    """Of the coarse maps alone, which a crop or a turn of the camera leaves much as they were."""
+    steps, tick = steps_of(view), tick_of(view)
+    ticks = np.arange(view.step_times[0], view.step_times[-1], tick)[: 4 * len(steps)]
+    places = np.interp(ticks, view.step_times, np.arange(len(steps)))
+    variants = [
+        block_means(coarse(each).reshape(-1, HALF, HALF), HALF / KEY_SIDE).reshape(len(steps), -1)
+        for each in ([steps, MIRROR.of_steps(steps)] if asking else [steps])
+    ]
+    whole = np.stack([unit(segment_means(each, STRETCHES), floor=0.1) for each in variants])
+    keys, rows = {"whole": Keys.whole(unit(whole), view)}, np.stack([at_places(v, places) for v in variants])
+    if len(ticks) >= min(WINDOWS):
+        # Takes of one task move in much the same places, and differ most in their timing.
+        timing = np.zeros((len(ticks), TIMING), np.float32)
+        if len(view.times) > 2:
+            timing = at_places(signature(view)[:, :TIMING], (ticks - view.times[0]) / tick - 0.5)
+        timing *= TIMING_WEIGHT * np.linalg.norm(rows[0]) / (np.linalg.norm(timing) + 1e-6)
+        rows = np.concatenate([rows, np.broadcast_to(timing, (len(rows), *timing.shape))], axis=2)
+    for length, phase in WINDOWS.items():
+        if len(begins := starts(len(ticks), length, phase * asking, QUERIES)):
+            keys[f"{length} ticks"] = window_keys(rows, begins, length, BINS, ticks[0], tick)
+    return keys
 
 
 def _moment_keys(view: Fingerprint, per_second: float, least: int) -> Keys:
     reach = max(1, min(round(MOMENT_SECONDS / view.spacing), len(view.times) // 2))
     before = spread(view, per_second, least, reach)
-    vectors = _directions(view.edge_strength(before + reach) - view.edge_strength(before))
+    vectors = directions(view.edge_strength(before + reach) - view.edge_strength(before))
     return Keys(vectors[:, None], (view.times[before] + view.times[before + reach]) / 2)
 
 
-class Path(NamedTuple):
-    strength: float
-    discount: float
-    ours: NDArray[np.intp]
-    theirs: NDArray[np.intp]
-    """The steps that lie opposite each other."""
+class Fit(NamedTuple):
+    """One way to lay a test view on a train view."""
+
+    framing: Framing
+    steps: Floats
+    """Test's, in that framing."""
+    products: Floats
+    path: Path
+
+    def discount(self) -> float:
+        return (MIRRORED if self.framing.mirror else 1) * (REFRAMED if self.framing.crop else 1)
+
+    def score(self) -> float:
+        return self.path.strength * self.discount()
 
 
-def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
-    if min(len(test.times), len(train.times)) < 2:
-        return None
-    products = _steps(test) @ _steps(train).T
-    path = max(
-        (_best_path(products, test, train, speed) for speed in _speeds(test, train)), key=lambda p: p[0]
-    )
+def _fit(test: Fingerprint, train: Fingerprint, framing: Framing, steps: Floats) -> Fit:
+    products = steps @ steps_of(train).T
+    return Fit(framing, steps, products, steady_path(products, test, train))
+
+
+def _first_fit(test: Fingerprint, train: Fingerprint, mirrored: Floats) -> Fit:
+    fit = _fit(test, train, Framing(), steps_of(test))
+    if fit.products[fit.path.ours, fit.path.theirs].mean() > RIGHT_SIDE:
+        return fit
+    return max(fit, _fit(test, train, MIRROR, mirrored), key=Fit.score)
+
+
+def _refit(test: Fingerprint, train: Fingerprint, fit: Fit) -> Fit:
+    ours, theirs = fit.path.ours, fit.path.theirs
+    if not 0 < fit.products[ours, theirs].sum() < PLAIN * np.square(_activity(test)[ours]).sum():
+        return fit
+    framing = fit.framing._replace(crop=best_crop(fit.steps[ours], steps_of(train)[theirs]))
+    fit = max(fit, _fit(test, train, framing, framing.of_steps(steps_of(test))), key=Fit.score)
+    path = skipping_path(fit.products, test, train)
+    return fit._replace(path=path) if path and path.strength > fit.path.strength else fit
+
+
+def _look(test: Fingerprint, train: Fingerprint, fit: Fit) -> float:
+    """Up to 1: how alike the two pictures are."""
+    ours, theirs = (steps[:: 1 + len(steps) // 4] // LOOK_EVERY for steps in (fit.path.ours, fit.path.theirs))
+    framed = fit.framing.of_maps(_looks(test)[ours].reshape(-1, MAP_SIDE, MAP_SIDE))
+    return float(dots(unit(framed, floor=0.2), _looks(train)[theirs]).mean())
+
+
+def _match(test: Fingerprint, train: Fingerprint, fit: Fit) -> Match | None:
+    path = fit.path
     ours, theirs = _activity(test)[path.ours], _activity(train)[path.theirs]
     weights = np.maximum(ours, theirs) ** 2
     active = float(weights.sum())
     if path.strength <= 0 or active < 0.5:
         return None
-    along = products[path.ours, path.theirs]
+    along = fit.products[path.ours, path.theirs]
     parts = by_part(along, weights, PARTS)
     agreement = float(along.sum()) / active
     if agreement <= 0:
         return None
-    look = np.vdot(_looks(test)[path.ours // LOOK_EVERY], _looks(train)[path.theirs // LOOK_EVERY]) / len(
-        along
-    )
+    look = _look(test, train, fit)
     relationship: Relationship = "rerender"
     if _differ_in_part(along, ours * theirs):
         relationship = "nearby"
@@ -168,7 +228,7 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     predictability = _predictability(test, train)
     return Match(
         relationship,
-        strength=strength(agreement, active) * path.discount / predictability,
+        strength=strength(agreement, active) * path.discount * fit.discount() / predictability,
         chance=max(CHANCE, strength(float(np.interp(look, LOOKS, CHANCE_AT_LOOK)), active) / predictability),
         agreement=max(parts) if relationship == "nearby" else agreement,
         test_span=_span(test, path.ours),
@@ -180,57 +240,6 @@ def _differ_in_part(products: Floats, both_move: Floats) -> bool:
     """Whether views that agree closely for a while also have a stretch in which they do not agree at all."""
     parts = by_part(products, both_move, PARTS)
     return max(parts) > 0.55 and min(parts) < 0.15 * max(parts)
-
-
-def _speeds(test: Fingerprint, train: Fingerprint) -> list[float]:
-    """By the clock; frame for frame, since containers misstate rates; and end to end."""
-    speeds = [1.0]
-    for speed in (train.period / test.period, train.duration / test.duration):
-        drift = min(abs(speed / known - 1) for known in speeds) * len(test.times)
-        if drift > 0.5 and (0.4 < speed < 2.5 or test.shape[0] == train.shape[0]):
-            speeds.append(speed)
-    return speeds
-
-
-def _best_path(products: Floats, test: Fingerprint, train: Fingerprint, speed: float) -> Path:
-    """The best offset at one speed, over all the steps that the two views then share."""
-    rows, columns = products.shape
-    path = ((test.step_times - test.step_times[0]) * (speed / _typical_spacing(train)) + 0.5).astype(np.intp)
-    margin = int(path[-1])
-    starts, stops, shares, weights, discounts = _overlaps(path.tobytes(), columns)
-    padded = np.zeros((rows, columns + 2 * margin), np.float32)
-    padded[:, margin : margin + columns] = products
-    # Every shift of every row, as a view. numpy's own helper for this costs more than the sum does.
-    shifted = np.ndarray((rows, margin + 1, columns + margin), np.float32, padded, 0, (*padded.strides, 4))
-    totals = np.ones(rows, np.float32) @ shifted[np.arange(rows), path]
-    scores = fisher(np.maximum(totals * shares, 0)) * weights
-    best = int(scores.argmax())
-    ours = np.arange(starts[best], stops[best])
-    return Path(float(scores[best]), float(discounts[best]), ours, path[ours] + (best - margin))
-
-
-@lru_cache(maxsize=256)
-def _overlaps(packed_path: bytes, columns: int) -> tuple[NDArray, ...]:
-    """At each offset: the first and last shared step, the share of each, a score's weight, and its discount.
-
-    The clips of one dataset have few different lengths, so these recur.
-    """
-    path = np.frombuffer(packed_path, np.intp)
-    rows, margin = len(path), int(path[-1])
-    offsets = np.arange(-margin, columns)
-    starts, stops = path.searchsorted(-offsets), path.searchsorted(columns - offsets)
-    shared = np.maximum(stops - starts, 1)
-    # Overlaps under half of both views are discounted further.
-    discounts = SHIFTED * np.sqrt(np.minimum(1, 2 * shared / rows * max(1, (margin + 1) / columns)))
-    discounts[margin] = 1 if abs(margin + 1 - columns) <= 1 + 0.02 * columns else SHIFTED**0.5
-    return starts, stops, 1 / np.maximum(shared, min(4, rows)), np.sqrt(shared) * discounts, discounts
-
-
-@remembered
-def _typical_spacing(view: Fingerprint) -> float:
-    """Seconds between samples, leaving out the last one, which may follow its neighbour closely."""
-    gaps = len(view.times) - 2
-    return float(view.times[-2] - view.times[0]) / gaps if gaps > 0 else view.spacing
 
 
 def _span(view: Fingerprint, steps: NDArray[np.intp]) -> tuple[float, float]:

@@ -18,6 +18,9 @@ ELSEWHERE = 0.75
 # A match this many times as strong as those below it is a version of the best, however loosely it agrees.
 # One that agrees as one event does needs only the second figure. Smaller steps are common among look-alikes.
 TOWERING, RISING = 3.0, 1.5
+# Takes of one task all stand above chance, but they fade. So beyond this many candidates, one that agrees
+# loosely may be a version only if it has this share of the best one's strength.
+LOOSE_VERSIONS, LEVEL = 18, 0.55
 # Detectors state chance for a train set of this size. In a larger one the best of it grows by a small power,
 # even while the runners-up stay too weak to show that.
 USUAL_TRAIN = 1000
@@ -79,7 +82,9 @@ class Ranking:
 
     def _ordinary(self) -> int:
         """How many candidates cannot be versions of the best. The list is followed until there are enough."""
-        return self.unmatched + sum(not self._stands_above(match, 0) for match in self._others())
+        least = LEVEL * self.ranked[0].strength if len(self.ranked) >= LOOSE_VERSIONS else 0
+        likely = [m for m in self._others() if m.strength >= least or m.agreement >= self.detector.same_event]
+        return self.unmatched + len(self._others()) - sum(self._stands_above(match, 0) for match in likely)
 
     def _rivals(self) -> list[Match]:
         """Runners-up must be separate events, so that a source which is in train fifty times still leads.

@@ -102,7 +102,7 @@ def _ask(shelf: Shelf, lookup: Lookup, queries: Table, positions: NDArray) -> Fo
             neighbours[start : start + ASKED_AT_ONCE],
         )
         asking = asking if shelf.rotation is None else asking @ shelf.rotation
-        out["similarity"], rows = shelf.lists.nearest(asking, lookup.neighbours)
+        out["similarity"], rows = shelf.lists.nearest(asking, lookup.neighbours, lookup.probes)
         found = moment_of_row[rows]
         out["train"], out["time"] = positions[shelf.moments.views[found]], shelf.moments.times[found]
         out["variant"] = rows - shelf.moments.starts[found]
