@@ -6,12 +6,14 @@ Figures are CPU time on one core. A layout scales if its cost per clip is the sa
 """
 
 import argparse
+import gzip
 import io
 import json
 import os
 import tarfile
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -72,6 +74,26 @@ def webdataset(root: Path, count: int, video: bytes) -> Path:
             info = tarfile.TarInfo(f"{index}.mp4")
             info.size = len(video)
             shard.addfile(info, io.BytesIO(video))
+    return root
+
+
+def gzipped_tar(root: Path, count: int, video: bytes) -> Path:
+    plain = webdataset(root, count, video) / "shard.tar"
+    (root / "shard.tar.gz").write_bytes(gzip.compress(plain.read_bytes(), 1))
+    plain.unlink()
+    return root
+
+
+def zipped(root: Path, count: int, video: bytes) -> Path:
+    with zipfile.ZipFile(root / "videos.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for index in range(count):
+            archive.writestr(f"{index}.mp4", video)
+    return root
+
+
+def embedded_parquet(root: Path, count: int, video: bytes) -> Path:
+    cells = [{"bytes": video, "path": f"{index}.mp4"} for index in range(count)]
+    pq.write_table(pa.table({"video": cells}), root / "a.parquet", row_group_size=100, use_dictionary=False)
     return root
 
 
@@ -213,7 +235,7 @@ def main() -> None:
 
     sizes = f"{SMALL} / {arguments.large:,} clips"
     print(f"\n| Layout | Listing, µs a clip ({sizes}) | Reading, ms a clip ({sizes}) |\n|---|---|---|")
-    layouts = [videos, csv_list, webdataset, phyworld, lerobot_v3]
+    layouts = [videos, csv_list, webdataset, gzipped_tar, zipped, embedded_parquet, phyworld, lerobot_v3]
     for make in [*layouts, robomimic, time_first_npy, compressed_npz, frame_folders, *robot_layouts.LAYOUTS]:
         if arguments.only and make.__name__ not in arguments.only:
             continue

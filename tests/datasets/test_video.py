@@ -104,6 +104,14 @@ def test_half_a_file_never_passes_for_the_whole(tmp_path, kind):
         assert read(VideoFile(write(path, content[:kept])))[1] or kind in BARE_KINDS
 
 
+def test_a_size_that_no_file_can_have_is_damage_and_harms_no_other_file(tmp_path):
+    healthy = write_video(tmp_path / "a.wmv", codec="wmv2")
+    for size in (b"\xff" * 8, b"\xff" * 7 + b"\x0f"):
+        content = healthy.read_bytes()
+        assert read(VideoFile(write(tmp_path / "b.wmv", content[:16] + size + content[24:])))[1]
+        assert read(VideoFile(healthy))[1] is None
+
+
 def test_an_ogg_file_that_is_cut_between_pages_or_changed_inside_one(tmp_path):
     content = write_video(tmp_path / "a.ogv", noisy(), "libvpx").read_bytes()
     last = content.rindex(b"OggS")

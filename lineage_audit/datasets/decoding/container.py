@@ -1,5 +1,7 @@
 """Opens a video file so that it can lead to no other, and finds the tracks in it."""
 
+import errno
+import os
 from collections import Counter
 from typing import BinaryIO
 
@@ -30,6 +32,23 @@ ARTWORK = Disposition.attached_pic | Disposition.timed_thumbnails
 LARGEST_REQUEST = 8 * limits.MAX_PIXELS
 
 
+class _Input:
+    """A damaged file may lead FFmpeg to seek where no file can.
+
+    PyAV would keep that error and raise it later, perhaps while it reads a healthy file.
+    """
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._seek, self.read, self.tell = file.seek, file.read, file.tell
+        self.name = str(getattr(file, "name", ""))  # Its suffix helps to tell a bare stream.
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        try:
+            return self._seek(offset, whence)
+        except (OSError, ValueError, OverflowError):
+            return -errno.EINVAL
+
+
 def open_container(file: BinaryIO, describe: bool = True) -> InputContainer:
     """Unless asked to `describe` them, streams may lack their size and rate."""
     file.seek(0)
@@ -40,8 +59,10 @@ def open_container(file: BinaryIO, describe: bool = True) -> InputContainer:
     is_mp4 = head[4:8] == b"ftyp"
     try:
         if is_mp4 or not describe:
-            return av.open(file, "r", container_options=SEALED_UNDECODED, **pyav.ANY_TAGS)
-        return av.open(file, "r", container_options=SEALED, **pyav.probing(PIXEL_LIMIT), **pyav.ANY_TAGS)
+            return av.open(_Input(file), "r", container_options=SEALED_UNDECODED, **pyav.ANY_TAGS)
+        return av.open(
+            _Input(file), "r", container_options=SEALED, **pyav.probing(PIXEL_LIMIT), **pyav.ANY_TAGS
+        )
     except av.FFmpegError as error:
         rule_out_memory(error)
         if is_mp4:

@@ -169,6 +169,8 @@ def _ogg(file: BinaryIO, size: int) -> str | None:
 def _asf(file: BinaryIO, size: int) -> str | None:
     """The frames lie in packets of one size, each of which starts with flags that are never all zero."""
     data = int.from_bytes(read_at(file, 16, 8), "little")
+    if data > size:
+        return CUT_OFF
     header = read_at(file, 0, min(data, ASF_HEADER_BYTES))
     properties = header[max(0, header.find(ASF_FILE_PROPERTIES)) :]
     packet = int.from_bytes(properties[92:96], "little")
@@ -201,7 +203,7 @@ def _program_stream(file: BinaryIO, size: int) -> str | None:
 
 def _mxf(file: BinaryIO, size: int) -> str | None:
     position, closed = max(0, read_at(file, 0, MXF_RUN_IN).find(MXF_KEY)), False
-    while len(head := read_at(file, position, 25)) > 16 and head.startswith(MXF_KEY):
+    while len(head := read_at(file, min(position, size), 25)) > 16 and head.startswith(MXF_KEY):
         closed = closed or head[8:14] == MXF_FOOTER
         width = head[16] & 0x7F if head[16] & 0x80 else 0
         position += 17 + width + (int.from_bytes(head[17 : 17 + width]) if width else head[16])

@@ -31,15 +31,12 @@ LOCK_POLL_SECONDS = 0.01
 def folder_in(parent: Path | None) -> Path:
     """This process's spool, which its workers share."""
     parent = parent.absolute() if parent else Path(tempfile.gettempdir())
-    for old in parent.glob(f"{PREFIX}*"):
-        with suppress(OSError):
-            if time.time() - old.stat().st_mtime > ABANDONED_SECONDS:
-                shutil.rmtree(old)
     return spool_at(parent / f"{PREFIX}{uuid.uuid4().hex}").folder
 
 
 @cache
 def spool_at(folder: Path, elsewhere: bool = False) -> Spool:
+    """With `elsewhere`, a machine that lacks the folder uses one of its own."""
     return Spool(folder if folder.is_dir() or not elsewhere else Path(tempfile.gettempdir(), folder.name))
 
 
@@ -48,6 +45,10 @@ class Spool:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._added = folder, 0
+        for other in folder.parent.glob(f"{PREFIX}*"):
+            with suppress(OSError):
+                if other != folder and time.time() - other.stat().st_mtime > ABANDONED_SECONDS:
+                    shutil.rmtree(other)
         self._make()
         self._limit = min(MOST_BYTES, shutil.disk_usage(folder).free // 2)
 
