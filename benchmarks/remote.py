@@ -25,6 +25,7 @@ def main(folder: Path, count: int) -> None:
     stored = sum(path.stat().st_size for path in folder.rglob("*.mp4"))
     walls = {}
     with serving(folder) as server, tempfile.TemporaryDirectory() as work:
+        timed("index", folder / "test", "--cache", Path(work, "warm-up"), "--out", Path(work, "a.lineage"))
         server.delay = DELAY_SECONDS
         for run, base, cache in [
             ("disk", folder, "a"),

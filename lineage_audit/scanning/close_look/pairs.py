@@ -8,6 +8,7 @@ import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from lineage_audit.datasets import View
+from lineage_audit.datasets.decoding.pyav import ONE_THREAD
 from lineage_audit.detectors.alignment import Alignment, Piece, Span
 from lineage_audit.detectors.close.outcome import Verdict
 from lineage_audit.detectors.close.shots import Shot
@@ -100,7 +101,7 @@ def _decode(stretch: Stretch, side: int) -> Shot:
                 shown = np.array([frame.image.width * frame.pixel_aspect, frame.image.height])
                 width, height = np.rint(shown * min(1, side / shown.max())).clip(8).astype(int).tolist()
             grey = _SCALER.reformat(
-                frame.image, width, height, "gray", interpolation=Interpolation.AREA, threads=1
+                frame.image, width, height, "gray", interpolation=Interpolation.AREA, **ONE_THREAD
             )
             frames.append(np.rot90(grey.to_ndarray(), frame.quarter_turns))
             times.append(frame.time)
