@@ -47,6 +47,7 @@ def test_an_index_of_format_1_opens_whole_and_can_be_rewritten(tmp_path):
         }
         assert [item.clip for item in report.unchecked] == ["broken.mp4"]
         assert report.datasets[0].digest == DIGEST
+        assert report.scenes is None and any("scene check was not run" in note for note in report.notes)
 
 
 def test_a_calibration_of_schema_1_opens_and_claims_no_guarantee(tmp_path):

@@ -23,9 +23,8 @@ _COLOUR_PROBES = np.concatenate([0.7 * _TURNS, 0.4 * _TURNS[::2] * np.exp(0.4j)]
 
 
 BORDER = 2
-# Smooths the contrast along an axis.
-_SMOOTH = np.array([3, 10, 3], np.float32) / 16
-_MARGINS = ((0, 0), (BORDER, BORDER), (BORDER, BORDER))
+# In pixels: each neighbour weighs 3 to the middle's 10.
+SMOOTHING = 0.644
 
 BLOB = np.dtype([("frame", "i8"), ("centre", "c16"), ("radius", "f8"), ("colour", "f8", 3)])
 """The centre is x + iy. Lengths are in pixels."""
@@ -44,11 +43,16 @@ class Foreground(NamedTuple):
 
 def foreground(contrast: np.ndarray, background: Background) -> Foreground:
     level = np.clip(np.float32(SHARE_OF_SPREAD) * background.spread, background.noise, 254).astype(np.uint8)
-    smooth = np.array([cv2.sepFilter2D(frame, -1, _SMOOTH, _SMOOTH) for frame in contrast])
-    mask = np.pad(smooth > np.where(background.reached, level, np.uint8(255)), _MARGINS).view(np.uint8)
+    frames, height, width = contrast.shape
+    padded = np.zeros((frames, height + 2 * BORDER, width + 2 * BORDER), np.uint8)
+    padded[:, BORDER:-BORDER, BORDER:-BORDER] = contrast
+    limit = np.full(padded.shape[1:], 255, np.uint8)
+    np.copyto(limit[BORDER:-BORDER, BORDER:-BORDER], level, where=background.reached)
+    # The borders keep the frames apart, so one call smooths them all.
+    smooth = cv2.GaussianBlur(padded.reshape(-1, padded.shape[2]), (3, 3), SMOOTHING)
+    mask = (smooth.reshape(padded.shape) > limit).view(np.uint8)
     places = masks.filled(mask)
-    depth = masks.depths(places, mask.size, mask.shape[2])
-    return Foreground(mask, places, depth, np.pad(contrast, _MARGINS).take(places))
+    return Foreground(mask, places, masks.depths(places, mask.size, mask.shape[2]), padded.take(places))
 
 
 def roundness(found: Foreground) -> float:
