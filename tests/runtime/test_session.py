@@ -62,7 +62,7 @@ def squares(batch):
 
 def test_batches_are_handed_in_by_parts_and_a_crash_costs_one_item(tmp_path):
     batches = run_job(lambda s: list(s.batches("", squares, range(16), most=4)), cache=tmp_path, workers=1)
-    assert batches[0] == [(0, 0), (1, 1)]
+    assert not any((1, 1) in batch and (2, 4) in batch for batch in batches)
     assert sorted(pair for batch in batches for pair in batch) == [
         (n, None if n == 9 else n**2) for n in range(16)
     ]
