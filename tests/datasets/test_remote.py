@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.serving import serving
 from lineage_audit.datasets import ReadOptions, declared_splits, open_dataset
-from lineage_audit.datasets.places import ahead, remote, spool
+from lineage_audit.datasets.places import ahead, bucket, remote, spool
 from lineage_audit.datasets.places.naming import path_of
 from lineage_audit.datasets.places.remembered import remembering
 from lineage_audit.errors import AuditError
@@ -205,6 +205,7 @@ def test_addresses_that_are_refused_before_any_request(address, words):
 
 @pytest.fixture
 def s3(mix, monkeypatch):
+    """Serves the mix, and gives the function that makes the client read its settings again."""
     s3fs = pytest.importorskip("s3fs", reason="needs the s3 extra")
     if not shutil.which("rclone"):
         pytest.skip("needs rclone, to serve S3")
@@ -224,7 +225,12 @@ def s3(mix, monkeypatch):
     }
     for name, value in settings.items():
         monkeypatch.setenv(f"AWS_{name}", value)
-    s3fs.S3FileSystem.clear_instance_cache()
+
+    def forget_client():
+        s3fs.S3FileSystem.clear_instance_cache()
+        bucket._client_of.cache_clear()
+
+    forget_client()
     options = ["--addr={}:{}".format(*address), f"--auth-key={KEY},{SECRET}", "--read-only", "--config="]
     with subprocess.Popen(["rclone", "serve", "s3", "--quiet", *options, mix.parent.parent]) as process:
         try:
@@ -233,7 +239,7 @@ def s3(mix, monkeypatch):
                     if probe.connect_ex(address) == 0:
                         break
                 time.sleep(0.05)
-            yield s3fs.S3FileSystem
+            yield forget_client
         finally:
             process.terminate()
 
@@ -244,9 +250,11 @@ def test_s3(s3, on_disk, tmp_path, monkeypatch):
     listed = write(tmp_path / "a.txt", "listed/a.mp4\n../../bucket/data/listed/a.mp4\n")
     dataset = open_dataset(listed, ReadOptions(root="s3://bucket/data"))
     assert (ids(dataset), len(dataset.unreadable)) == (["listed/a.mp4"], 1)
-    with pytest.raises(AuditError, match="no such file or folder"):
-        open_dataset("s3://bucket/gone")
+    assert len(open_dataset("s3://bucket").clips) == len(on_disk[0])
+    for gone in ("s3://bucket/gone", "s3://gone"):
+        with pytest.raises(AuditError, match="no such file or folder"):
+            open_dataset(gone)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-    s3.clear_instance_cache()
+    s3()
     with pytest.raises(AuditError, match="cannot be listed: access was refused"):
         open_dataset("s3://bucket/data")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import threading
+from functools import cache
 from typing import Any, BinaryIO
 
 import fsspec
@@ -13,29 +15,33 @@ from lineage_audit.errors import AuditError
 
 EXTRAS = {"s3": "s3", "gs": "gcs", "gcs": "gcs", "hf": "hf"}
 """By protocol, the extra that installs its client. The clients find their own credentials."""
-# The Hub's client reads a range through a file, which would otherwise fetch megabytes more.
-READ_OPTIONS: dict[str, dict[str, Any]] = {"hf": {"cache_type": "none"}}
 NO_CREDENTIALS = "no credentials were found; for a public bucket, set FSSPEC_S3_ANON=true"
 # The errors of a program, as against those of a request. The clients' own have no common base.
 BUGS = (TypeError, AttributeError, NameError, ImportError, MemoryError, AssertionError, AuditError)
+
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@cache
+def _client_of(protocol: str) -> Any:
+    """One for all threads, which fsspec would otherwise give one each."""
+    try:
+        return fsspec.filesystem(protocol, use_listings_cache=False)
+    except ImportError as error:
+        raise AuditError(
+            f"{protocol}:// needs a client; install lineage-audit's `{EXTRAS[protocol]}` extra"
+        ) from error
 
 
 class Bucket(Remote):
     def __init__(self, protocol: str, root: str) -> None:
         super().__init__(f"{protocol}://{root}")
         self._protocol, self._root = protocol, root
+        self._client.invalidate_cache()  # The Hub's client keeps its listings whatever it is told.
 
     @property
     def _client(self) -> Any:
-        if "client" not in self._known:
-            try:
-                self._known["client"] = fsspec.filesystem(self._protocol, use_listings_cache=False)
-            except ImportError as error:
-                extra = EXTRAS[self._protocol]
-                raise AuditError(
-                    f"{self.name}: install lineage-audit's `{extra}` extra to read it"
-                ) from error
-        return self._known["client"]
+        return _client_of(self._protocol)
 
     def _key(self, steps: Steps) -> str:
         return "/".join((self._root, *steps))
@@ -52,7 +58,12 @@ class Bucket(Remote):
         return RequestError(f"the store failed with {type(error.__cause__ or error).__name__}")
 
     def fetch(self, steps: Steps, start: int, stop: int, size: int) -> BinaryIO:
-        options = READ_OPTIONS.get(self._protocol, {})
+        options = {}
+        if self._protocol == "hf":
+            # Its client lists a file's folder before it reads, and then reads megabytes ahead.
+            options["cache_type"] = "none"
+            with _ONE_AT_A_TIME:
+                self._client.info(self._key(steps))
         return io.BytesIO(self._client.cat_file(self._key(steps), start=start, end=stop, **options))
 
     def children(self, steps: Steps) -> dict[str, Node]:
@@ -91,7 +102,7 @@ class Bucket(Remote):
         return folders
 
     def node(self, steps: Steps) -> Node | None:
-        return self.children(steps[:-1]).get(steps[-1]) if steps else FOLDER
+        return self.children(steps[:-1]).get(steps[-1]) if steps else self.named(steps)
 
     def named(self, steps: Steps) -> Node | None:
         """The user may not be allowed to list the folder that it is in."""
