@@ -15,8 +15,8 @@ BLOCK = 4
 # At 128×128 and CRF 28 hardly a block passes the two.
 NOISE_LEVELS = 3.0
 NOISE_SHARE = 0.28
-# Grey levels of contrast below which a block, or a whole picture, is flat.
-FLAT = 0.7
+# Grey levels within which a rendered ground stays. A filmed wall is shaded by more.
+FLAT = 1.5
 # Logos and captions cover no more of a picture than this.
 LARGEST_OVERLAY = 0.35
 
@@ -38,15 +38,17 @@ class Agreement(NamedTuple):
     """How many times the largest residual of any step exceeds that step's residual elsewhere."""
     unlike: float
     """The share of blocks in which the mean pictures differ by more than compression would make them."""
+    repainted: float
+    """The same, once any overlay is set aside."""
     flat: float
-    """The share of the picture that holds nothing at all, as a renderer's plain ground does."""
+    """The share of the picture that has one brightness, as a renderer's plain ground does."""
 
 
 def measure(ours: Floats, theirs: Floats, lag: int) -> Agreement:
     """Of (n, rows, columns) paired frames, with steps of `lag` frames."""
     fine = [sharpened(frames, 1) for frames in (ours, theirs)]
     a, b = (sharpened(frames - detail, 3) for frames, detail in zip((ours, theirs), fine, strict=True))
-    unlike = _unlike(a.mean(axis=0, keepdims=True), b.mean(axis=0, keepdims=True))
+    unlike = _unlike(a, b)
     shown = _outside_overlays(a, b)
     a, b = a * shown, b * shown
     # Each frame is brought to one contrast, so that a fade which both clips share is no change.
@@ -71,7 +73,8 @@ def measure(ours: Floats, theirs: Floats, lag: int) -> Agreement:
         motion=float(np.sqrt(energy.max() / 2)),
         stray=float(np.sqrt((flat(relative * (residual > energy / 2)).max(axis=1) / (usual + 1e-5)).max())),
         unlike=unlike,
-        flat=float((np.median(texture, axis=0) < 2 * FLAT**2).mean()),
+        repainted=_unlike(a, b),
+        flat=max(_flat_share(ours), _flat_share(theirs)),
     )
 
 
@@ -92,7 +95,13 @@ def _correlation(a: Floats, b: Floats) -> float:
     return float(np.vdot(a, b)) / (float(np.vdot(a, a)) * float(np.vdot(b, b)) + 1e-9) ** 0.5
 
 
+def _flat_share(frames: Floats) -> float:
+    middle = frames[len(frames) // 2]
+    return float((np.abs(middle - np.median(middle)) <= FLAT).mean())
+
+
 def _unlike(a: Floats, b: Floats) -> float:
+    a, b = a.mean(axis=0, keepdims=True), b.mean(axis=0, keepdims=True)
     b = b * np.sqrt((np.vdot(a, a) + 1e-6) / (np.vdot(b, b) + 1e-6))
     return float((_power(a - b) > _allowed(_widened(_power(a) + _power(b))) / 4).mean())
 

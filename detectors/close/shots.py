@@ -71,6 +71,12 @@ class Pairs(NamedTuple):
     def jumps(self) -> int:
         return int(np.count_nonzero(np.diff(self.offsets)))
 
+    @property
+    def wavers(self) -> bool:
+        """Whether it keeps jumping both ways. Removed frames make it jump one way only."""
+        jumps = np.diff(self.offsets)
+        return bool(min(np.sum(jumps > 0), np.sum(jumps < 0)) >= 2)
+
 
 class Table:
     """How far each frame of the one shot is from each frame of the other, under one placement."""

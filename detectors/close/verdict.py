@@ -29,7 +29,11 @@ COMPRESSION_GRAIN = 0.7
 # Copies stay under the first misfit even at CRF 40, and the closest separate takes are over the second.
 COPY_MISFIT, SEPARATE_MISFIT = 0.012, 0.03
 SAME_LOOK = 0.85
-# Rendered look-alikes come close in every way, so there a copy must be nearly perfect.
+# A change of hue alters up to a quarter of the picture, and a light repainting by a generator nearly half.
+REPAINTED = 0.35
+# Compression at CRF 40 alters no more than this.
+MOVED = 0.04
+# Rendered look-alikes and a robot's repeats reach 0.95, so there a copy must be nearly perfect.
 FLAT_GROUND = 0.6
 PERFECT = 0.975
 # An event of fewer objects has so few free numbers that another can equal it to within a pixel.
@@ -116,7 +120,15 @@ def _outcome(table: Table, pairs: Pairs, agreement: Agreement, objects: int) -> 
     if agreement.misfit <= COPY_MISFIT and certainty(agreement, pairs) >= CERTAIN:
         if agreement.motion < ENCODER_PULSE or agreement.steps < FEWEST_STEPS:
             return "still" if clean and not fine.unlike else "unclear"
-        if rendered and (agreement.change < PERFECT or 0 < objects < FEWEST_OBJECTS):
+        if agreement.repainted > REPAINTED:
+            return "altered"
+        # A robot repeats a policy's path to within a pixel, but not at one pace, nor among the same objects.
+        repeated = (
+            agreement.motion >= 2 * CLEAR_MOTION
+            and pairs.jumps > 2
+            and (pairs.wavers or agreement.repainted > MOVED)
+        )
+        if ((rendered or repeated) and agreement.change < PERFECT) or 0 < objects < FEWEST_OBJECTS:
             return "unclear"
         if agreement.flat > FLAT_GROUND:
             return "simple" if clean else "unclear"
