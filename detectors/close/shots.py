@@ -98,18 +98,23 @@ class Table:
         distances = 1 - self.looks[self.asker] @ self.looks[1 - self.asker].T
         self.costs = np.log(distances.clip(0) + np.float32(SAME_FRAME))
 
-    def pairs(self, furthest: float = UNRELATED) -> Pairs:
-        """Frames that are further apart than `furthest` are left without a partner."""
+    def pairs(self, furthest: float = UNRELATED, within: Span = (-np.inf, np.inf)) -> Pairs:
+        """Frames that are further apart than `furthest` are left without a partner. So are the asking
+        frames that are not `within` that span."""
         asker, other = self.shots[self.asker], self.shots[1 - self.asker]
         numbers, limit = self.read[self.asker], float(np.log(furthest))
         clock = (asker.times[numbers] - asker.times[0]) / other.period
-        path = best_path(self.costs, numbers, clock, limit)
+        outside = (asker.times[numbers] < within[0]) | (asker.times[numbers] > within[1])
+        costs = np.where(outside[:, None], np.float32(0), self.costs)
+        path = best_path(costs, numbers, clock, limit)
         rows = np.flatnonzero((path.partners >= 0) & (path.partners < len(other.times)))
-        rows = rows[self.costs[rows, path.partners[rows]] < limit]
+        rows = rows[costs[rows, path.partners[rows]] < limit]
         frames = np.array([numbers[rows], path.partners[rows]])
         speed = float((path.line[-1] - path.line[0]) / clock[-1]) if clock[-1] else 1.0
         frames, speed = (frames[::-1], 1 / speed) if self.asker else (frames, speed)
-        return Pairs(frames, rows, path.offsets[rows], self.costs[rows, path.partners[rows]], speed)
+        # Blank frames have no partner, yet make no gap.
+        asking = self.looks[self.asker].any(axis=1).cumsum()[rows]
+        return Pairs(frames, asking, path.offsets[rows], self.costs[rows, path.partners[rows]], speed)
 
     def distinct(self, pairs: Pairs) -> Pairs:
         """Of frames that share a partner, as when the other shot has fewer a second, only the closest."""

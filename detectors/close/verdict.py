@@ -1,6 +1,8 @@
 """Says what two shots are to each other. Its constants were chosen on half of the families of real clips."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -53,7 +55,11 @@ def look(test: Shot, train: Shot, hint: Alignment, objects: int = 0) -> Verdict:
     """`hint` aligns the two roughly, without their bars. `objects` is how many were tracked in both."""
     ours, theirs = test.within(hint.test_span), train.within(hint.train_span)
     placement = place(ours, theirs, hint)
-    verdict = _look_under(placement, test, train, objects) if placement else Verdict("unclear")
+    verdict = _look_under(placement, test, train, hint, objects) if placement else Verdict("unclear")
+    if verdict.outcome == "still" and verdict.alignment:
+        # Frames that are all alike pair by their noise, which says nothing of time.
+        timing = replace(verdict.alignment, pieces=hint.pieces, speed=hint.speed, backwards=False)
+        return verdict._replace(alignment=timing)
     if verdict.outcome == "unclear":
         count = min(len(ours), len(theirs), JUDGED_FRAMES)
         grid = Grid(Placement(), ours, theirs, JUDGED_CELLS)
@@ -66,7 +72,7 @@ def look(test: Shot, train: Shot, hint: Alignment, objects: int = 0) -> Verdict:
     return verdict
 
 
-def _look_under(placement: Placement, test: Shot, train: Shot, objects: int) -> Verdict:
+def _look_under(placement: Placement, test: Shot, train: Shot, hint: Alignment, objects: int) -> Verdict:
     table = Table(test, train, placement)
     pairs = table.pairs()
     if len(pairs.asking):
@@ -80,14 +86,22 @@ def _look_under(placement: Placement, test: Shot, train: Shot, objects: int) -> 
     verdict = _judge(table, pairs, objects)
     if verdict.is_same or verdict.outcome == "title":
         return verdict
-    # A copy among other footage of the same scene is much closer to its partners than the rest is.
-    nearest = np.sort(table.costs.min(axis=1))
-    limit = float(nearest[len(nearest) // 8]) + math.log(MUCH_CLOSER)
-    if np.mean(nearest > limit) > 0.1:
-        part = _judge(table, table.pairs(math.exp(limit)), objects)
+    for picked in _parts(table, hint):
+        part = _judge(table, picked, objects)
         if part.outcome == "title" or (part.outcome == "copy" and part.agreement >= PICKED):
             return part
     return verdict
+
+
+def _parts(table: Table, hint: Alignment) -> Iterator[Pairs]:
+    """Before one camera every frame finds a partner. A copy may be just the closest, or the hinted ones."""
+    nearest = np.sort(table.costs.min(axis=1))
+    limit = float(nearest[len(nearest) // 8]) + math.log(MUCH_CLOSER)
+    if np.mean(nearest > limit) > 0.1:
+        yield table.pairs(math.exp(limit))
+    start, stop = (hint.test_span, hint.train_span)[table.asker]
+    if stop - start < 0.9 * np.ptp(table.shots[table.asker].times):
+        yield table.pairs(within=(start, stop))
 
 
 def _judge(table: Table, pairs: Pairs, objects: int) -> Verdict:
@@ -114,7 +128,7 @@ def _outcome(table: Table, pairs: Pairs, agreement: Agreement, objects: int) -> 
     faint = agreement.motion <= FAINT_MOTION
     # A ball of a few pixels shows only in full detail, and only if no frame is passed over.
     fine = _measure(table, pairs, STILL_CELLS, STILL_FRAMES) if faint else agreement
-    if faint and fine.stray > STRAY:
+    if faint and fine.stray > STRAY and fine.motion >= ENCODER_PULSE:
         return "separate"
     clean = agreement.grain <= COMPRESSION_GRAIN
     if agreement.misfit <= COPY_MISFIT and certainty(agreement, pairs) >= CERTAIN:

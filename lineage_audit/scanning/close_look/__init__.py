@@ -82,7 +82,7 @@ def _verdicts(pairs: Mapping[str, Pair], session: Session) -> Iterator[tuple[str
         for (name, _), verdict in session.workers.run(_look, tasks):
             advance(1)
             if verdict:
-                session.cache.put_json([(name, msgspec.to_builtins(verdict))])
+                session.cache.put_json([(name, msgspec.to_builtins(verdict, enc_hook=float))])
                 yield name, verdict
 
 
