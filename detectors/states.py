@@ -1,15 +1,15 @@
 """Compares what a dataset recorded beside its video: positions, joint angles or actions."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lineage_audit.detectors.change import Floats, segment_means
+from lineage_audit.detectors.change import segment_means
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.detectors.interface import Candidate, Detector, Keys, Lookup, Match
+from lineage_audit.detectors.interface import WINDOW_SECONDS, Candidate, Detector, Keys, Lookup, Match
+from lineage_audit.detectors.routes import along, directions, extent_key, turning_keys
 from lineage_audit.detectors.signals.recorded import PRECISION, STATES, Table
 
 KEY_SIZE = 96
@@ -22,6 +22,8 @@ LEAST_SHARE = 0.6
 SAME_EVENT = 0.1
 # The distance between two takes of one task.
 CHANCE_DISTANCE = 0.25
+# Takes of one task lie this much closer as routes than they do step for step, since their pace is forgiven.
+ROUTE_PENALTY = 3.0
 
 
 class Overlap(NamedTuple):
@@ -68,17 +70,55 @@ def overlap(a: NDArray, b: NDArray) -> Overlap | None:
     return Overlap(float(distances[best]), int(offsets[best]), int(starts[best]), int(stops[best]))
 
 
+def _finite(rows: NDArray) -> NDArray:
+    return np.nan_to_num(rows.astype(np.float64), posinf=0, neginf=0)
+
+
+def _clocks(rows: NDArray) -> NDArray[np.bool_]:
+    """Marks the quantities that are a ramp. A clock or a step counter is the same in every recording."""
+    rows = rows - rows.mean(axis=0)
+    return np.abs(np.diff(rows, 2, axis=0)).max(axis=0, initial=0) <= 1e-5 * np.abs(rows).max(axis=0)
+
+
 def _centred(rows: NDArray) -> NDArray:
-    rows = np.nan_to_num(rows.astype(np.float64), posinf=0, neginf=0)
-    rows -= rows.mean(axis=0)
-    # A clock or a step counter is the same ramp in every recording.
-    ramps = np.abs(np.diff(rows, 2, axis=0)).max(axis=0, initial=0) <= 1e-5 * np.abs(rows).max(axis=0)
-    return rows if ramps.all() else rows * ~ramps
+    rows = _finite(rows)
+    clocks = _clocks(rows)
+    return (rows - rows.mean(axis=0)) * (1 if clocks.all() else ~clocks)
+
+
+class Pairing(NamedTuple):
+    distance: float
+    ours: Sequence[float]
+    theirs: Sequence[float]
+    """The rows at which the shared part starts and stops."""
+    in_place: bool
+    """Whether the two are equal as they are, with no quantity shifted."""
+
+
+def _pairings(a: NDArray, b: NDArray) -> Iterator[Pairing]:
+    """Step for step and then, unless that fits, as routes."""
+    if a.shape[1] != b.shape[1] or min(len(a), len(b)) < FEWEST_STEPS:
+        return
+    if found := overlap(a, b):
+        ours, theirs = (found.start, found.stop), (found.start + found.offset, found.stop + found.offset)
+        in_place = np.allclose(a[slice(*ours)], b[slice(*theirs)], rtol=1e-5, equal_nan=True)
+        yield Pairing(found.distance, ours, theirs, in_place)
+        if found.distance <= PRECISION:
+            return
+    a, b = _finite(a), _finite(b)
+    if (kept := ~(_clocks(a) | _clocks(b))).sum() < 2:
+        return
+    a, b = a[:, kept], b[:, kept]
+    if route := along(a, b, LEAST_SHARE):
+        yield Pairing(ROUTE_PENALTY * route.distance, route.ours, route.theirs, True)
+    if route := along(b, a, LEAST_SHARE):
+        yield Pairing(ROUTE_PENALTY * route.distance, route.theirs, route.ours, True)
 
 
 class Recorded(Detector):
     share = 0.3
-    lookups = {"moments": Lookup(12)}  # noqa: RUF012
+    version = 2
+    lookups = {"moments": Lookup(12), "extents": Lookup(8)}  # noqa: RUF012
     shortlist = 10
     same_event = 0.98
 
@@ -105,7 +145,7 @@ class Recorded(Detector):
         rows = _centred(rows)
         pieces = np.stack([segment_means(rows, MOMENT), *(rows[start : start + MOMENT] for start in starts)])
         pieces = (pieces - pieces.mean(axis=1, keepdims=True)).reshape(len(pieces), -1)
-        vectors = pieces @ _projection(pieces.shape[1])
+        vectors = pieces @ directions(pieces.shape[1], KEY_SIZE - 4)
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         if not (moves := lengths[:, 0] > 1e-9).any():
             return {}
@@ -114,19 +154,24 @@ class Recorded(Detector):
         vectors = np.hstack(
             [0.8 * vectors[moves] / lengths[moves], 0.42 * np.cos(phases), 0.42 * np.sin(phases)]
         )
-        return {"moments": Keys(vectors[:, None].astype(np.float32), np.zeros(len(vectors)))}
+        extents = np.array([key for key in (extent_key(rows), *turning_keys(rows)) if key is not None])
+        found = {"moments": vectors.astype(np.float32), "extents": extents}
+        middle = sum(view.span) / 2
+        return {
+            name: Keys(each[:, None], np.full(len(each), middle)) for name, each in found.items() if len(each)
+        }
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
-        return [self._compare(test, candidate.fingerprint) for candidate in candidates]
+        return [
+            self._compare(test, c.fingerprint.around(c.train_time, 1.5 * WINDOW_SECONDS)) for c in candidates
+        ]
 
     def _compare(self, test: Fingerprint, train: Fingerprint) -> Match | None:
         a, b = self._rows(test), self._rows(train)
-        if not (found := overlap(a, b)):
+        if not (found := min(_pairings(a, b), default=None)):
             return None
-        steps = np.array([found.start, found.stop])
-        ours = test.span[0] + steps * test.duration / len(a)
-        theirs = train.span[0] + (steps + found.offset) * train.duration / len(b)
-        in_place = np.allclose(a[slice(*steps)], b[slice(*(steps + found.offset))], rtol=1e-5, equal_nan=True)
+        ours = test.span[0] + np.array(found.ours) * test.duration / len(a)
+        theirs = train.span[0] + np.array(found.theirs) * train.duration / len(b)
         return Match(
             "rerender" if found.distance <= SAME_EVENT else "nearby",
             strength=1 / (found.distance + PRECISION),
@@ -135,10 +180,5 @@ class Recorded(Detector):
             test_span=(float(ours[0]), float(ours[1])),
             train_span=(float(theirs[0]), float(theirs[1])),
             # Separate episodes can follow one script of actions, but cannot pass through the same states.
-            verified=bool(in_place and found.distance <= PRECISION and self.table == STATES.name),
+            verified=bool(found.in_place and found.distance <= PRECISION and self.table == STATES.name),
         )
-
-
-@cache
-def _projection(size: int) -> Floats:
-    return np.random.default_rng(size).standard_normal((size, KEY_SIZE - 4), np.float32)

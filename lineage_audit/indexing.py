@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lineage_audit.datasets import DEFAULT_OPTIONS, DatasetSource, ReadOptions
+from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints.index_file import HEADER, is_index, write_index
 from lineage_audit.fingerprints.index_store import reading_index
+from lineage_audit.fingerprints.recordings import recordings
 from lineage_audit.fingerprints.sides import WHOLE, catalogue_of, listing, open_side, protected
 from lineage_audit.runtime.outputs import OutputFile
 from lineage_audit.runtime.session import Session, run_job
@@ -29,13 +31,17 @@ def index(
     dataset: DatasetSource,
     out: str | Path,
     *,
+    states: bool = False,
     cache: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     read_options: ReadOptions = DEFAULT_OPTIONS,
     progress: bool = False,
 ) -> Index:
-    """Fingerprint every clip of a dataset. The file `out` can then stand in for it in `scan`."""
+    """Fingerprint every clip of a dataset. The file `out` can then stand in for it in `scan`.
+
+    With `states`, it also holds the states and actions that the clips record, for anyone to read.
+    """
     with listing(cache, dataset):
         path, source = Path(out), open_side(dataset, read_options)
     roots = protected([source], dataset, read_options)
@@ -44,12 +50,19 @@ def index(
         raise AuditError(f"{path} exists and is not an index; name a new file, such as --out train.lineage")
 
     def job(session: Session) -> Index:
-        catalogue = catalogue_of(source, WHOLE, session)
+        catalogue = catalogue_of(source, WHOLE, session, [s for s in SIGNALS if states or s.filmed])
         if not catalogue.entries:
             clip, cause = next(iter(catalogue.unchecked.items()))
             raise AuditError(f"{catalogue.name}: no clip could be read ({clip}: {cause})")
-        if catalogue.recorded:
-            catalogue.notes.append("an index holds no recorded states, so only pictures are compared with it")
+        if states:
+            recordings(catalogue, SIGNALS, session)
+        elif catalogue.unfilmed():
+            raise AuditError(f"{catalogue.name}: some of its clips have only recorded states; pass --states")
+        elif catalogue.recorded or catalogue.recordings:
+            catalogue.recordings = []
+            catalogue.notes.append(
+                "the index was made without --states, so only pictures are compared with it"
+            )
         with file.writing() as scratch, explained(path, "--out"):
             write_index(catalogue, scratch, session, partial(store_search_keys, catalogue, session))
         return Index(path, len(catalogue.clips()), catalogue.digest(), catalogue.unchecked, catalogue.notes)

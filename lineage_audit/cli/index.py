@@ -17,6 +17,7 @@ from lineage_audit.text import printable
 @click.option(
     "--out", required=True, type=click.Path(path_type=Path), help="The file, such as train.lineage."
 )
+@click.option("--states", is_flag=True, help="Include recorded states and actions, for anyone to read.")
 @run_options
 def index(dataset: str, out: Path, as_json: bool, quiet: bool, **options: Any) -> None:
     """Write a dataset's fingerprints to one file, which can stand in for TRAIN in a scan.

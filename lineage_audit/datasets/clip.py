@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import av
     import numpy as np
 
+NOTHING_RECORDED = "the episode has no camera images, and records no states or actions"
+
 # A span's ends may have been rounded, as fingerprints and reports round times. This is in seconds.
 SPAN_TOLERANCE = 1e-3
 
@@ -82,6 +84,8 @@ class Clip:
     """Clips of one group must stay on one side, as the dataset's protocol or the user declares."""
     is_task: bool = field(default=False, kw_only=True)
     """Whether the label is what a robot was told to do, and not a class to be predicted."""
+    step_rate: float = field(default=1.0, kw_only=True)
+    """Rows of its states a second. Used only where it has no views, whose length would tell."""
 
 
 @dataclass

@@ -56,6 +56,8 @@ class Catalogue:
     """What its index file says of the search keys of all its entries, if it holds them."""
     recorded: list[Clip] = field(default_factory=list)
     """The clips that record states or actions."""
+    recordings: list[Entry] | None = None
+    """Theirs, once they are read. That of a clip without views is among the `entries` too."""
     strips: dict[str, Strip] = field(default_factory=dict)
     """By key, frames kept for the page while the views were decoded."""
     declared: Declared = field(default_factory=Declared)
@@ -65,6 +67,10 @@ class Catalogue:
         for entry in self.entries:
             clips.setdefault(entry.clip, []).append(entry)
         return clips
+
+    def unfilmed(self) -> set[Entry]:
+        """The entries of clips that have a recording and no pictures."""
+        return set(self.recordings).intersection(self.entries) if self.recordings else set()
 
     def keys(self) -> list[str]:
         return sorted({entry.key for entry in self.entries})

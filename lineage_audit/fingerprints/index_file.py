@@ -74,6 +74,12 @@ def write_index(
         for part in _parts(keys):
             store.put((key, library.packed(key)) for key in part)
             header["checksums"].append([len(part), _checksum(store, part)])
+        recorded = _parts([[*entry[:3]] for entry in catalogue.recordings or ()])
+        header["recordings"] = len(recorded)
+        for number, part in enumerate(recorded):
+            store.put(
+                [(f"recordings {number}", as_value(part)), *((key, library.packed(key)) for *_, key in part)]
+            )
         if len(keys) >= SEARCHABLE_VIEWS:
             header["search"] = add_search_keys(store)
         store.put([(HEADER, as_value(header))])
@@ -159,6 +165,14 @@ class IndexFile:
                 else:
                     require(isinstance(camera, str) and KEY.fullmatch(value), "an entry is malformed")
                     catalogue.entries.append(Entry(clip, camera, value))
+        clips, catalogue.recordings = catalogue.clips(), []
+        for number in range(header.get("recordings", 0)):
+            part = inflated(store.get(f"recordings {number}"), min(room, PART_BYTES))
+            room -= len(part)
+            for clip, camera, key in json.loads(part):
+                sound = clip in clips and isinstance(camera, str) and KEY.fullmatch(key) and key in store
+                require(sound, "a recording is missing or malformed")
+                catalogue.recordings.append(Entry(clip, camera, key))
         require(
             catalogue.entries and catalogue.digest() == header["digest"], "its list of clips is not whole"
         )

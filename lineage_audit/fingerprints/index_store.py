@@ -75,7 +75,7 @@ def checked(packed: bytes | None, signals: Sequence[Signal] = SIGNALS) -> Finger
         and view.numbers.shape == (samples,)
         and view.duration > 0
         and bool((view.times[1:] >= view.times[:-1]).all() and (view.numbers[1:] > view.numbers[:-1]).all())
-        and view.arrays[MAPS.name]
+        and (view.arrays.get(MAPS.name) or not any(signal.filmed for signal in view.signals.values()))
         and all(array.dtype.kind in "fiub" for held in view.arrays.values() for array in held.values())
         and all(view.signals[name].is_sound(held, samples) for name, held in view.arrays.items() if held)
     )

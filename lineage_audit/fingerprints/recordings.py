@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from lineage_audit.datasets import Clip
+from lineage_audit.datasets.names import counted
 from lineage_audit.datasets.places import ahead
 from lineage_audit.datasets.places.remembered import remembering
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import Signal
+from lineage_audit.detectors.states import FEWEST_STEPS
 from lineage_audit.errors import UnreadableClipError
 from lineage_audit.fingerprints.catalogue import Catalogue, Entry
 from lineage_audit.fingerprints.library import Library
@@ -23,13 +25,32 @@ from lineage_audit.runtime.store import key_of
 
 BATCH = 128
 
-Job = tuple[Clip, Entry]
+Job = tuple[Clip, Entry | None]
 
 
 def recordings(catalogue: Catalogue, signals: Sequence[Signal], session: Session) -> list[Entry]:
     """They are read on every scan: a table can change while its video does not."""
+    if catalogue.recordings is None:
+        catalogue.recordings = _read_all(catalogue, signals, session) if catalogue.recorded else []
+    return catalogue.recordings
+
+
+def add_unfilmed(catalogue: Catalogue, signals: Sequence[Signal], session: Session) -> None:
+    """A clip without views enters the catalogue by its recording."""
+    if not (clips := {clip.id for clip in catalogue.recorded if not clip.views}):
+        return
+    if all(signal.filmed for signal in signals):
+        cause = "it has no camera images, and its states are left out (see --detectors, or index --states)"
+        catalogue.unchecked |= dict.fromkeys(clips - catalogue.unchecked.keys(), cause)
+        return
+    catalogue.entries += [entry for entry in recordings(catalogue, signals, session) if entry.clip in clips]
+    catalogue.entries.sort(key=lambda entry: entry[:3])
+
+
+def _read_all(catalogue: Catalogue, signals: Sequence[Signal], session: Session) -> list[Entry]:
     views = catalogue.clips()
-    jobs = [(clip, views[clip.id][0]) for clip in catalogue.recorded if clip.id in views]
+    jobs: list[Job] = [(clip, views[clip.id][0]) for clip in catalogue.recorded if clip.id in views]
+    jobs += [(clip, None) for clip in catalogue.recorded if not clip.views]
     batches = deque(jobs[start : start + BATCH] for start in range(0, len(jobs), BATCH))
     entries = []
     with session.bar(f"Reading {catalogue.split} states", len(jobs)) as advance:
@@ -42,7 +63,7 @@ def recordings(catalogue: Catalogue, signals: Sequence[Signal], session: Session
                     catalogue.unchecked.setdefault(clip.id, f"its recorded states cannot be read: {result}")
                     continue
                 key = key_of("recording", hashlib.sha256(result).hexdigest())
-                entries.append(Entry(clip.id, entry.camera, key))
+                entries.append(Entry(clip.id, entry.camera if entry else "", key))
                 fresh[key] = result
             session.cache.put([item for item in fresh.items() if item[0] not in session.cache])
             advance(len(batch))
@@ -65,12 +86,17 @@ def _read(cache_file: Path, signals: Sequence[Signal], batch: list[Job]) -> list
                 continue
             if len(tables) == 2 and np.array_equal(tables["states"], tables["actions"]):
                 del tables["states"]
-            results.append(pack(_recording(tables, library[entry.key].duration, signals)))
+            steps = max(map(len, tables.values()))
+            if not entry and steps < FEWEST_STEPS:
+                results.append(f"it has no camera images, and only {counted(steps, 'step')}")
+                continue
+            seconds = library[entry.key].duration if entry else steps / clip.step_rate
+            results.append(pack(_recording(tables, seconds, signals)))
     return results
 
 
 def _recording(tables: dict[str, np.ndarray], seconds: float, signals: Sequence[Signal]) -> Fingerprint:
-    """It has a sample for each step, and lasts as long as the clip's video."""
+    """It has a sample for each step, and lasts as long as the clip."""
     steps = np.arange(max(1, *map(len, tables.values())), dtype=np.int32)
     attempted = {signal.name: signal for signal in signals if not signal.filmed}
     arrays = {name: signal.of_tables(tables) for name, signal in attempted.items()}

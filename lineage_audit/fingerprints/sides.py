@@ -27,6 +27,7 @@ from lineage_audit.errors import AuditError
 from lineage_audit.files import refuse_inside
 from lineage_audit.fingerprints.catalogue import Catalogue, fingerprint
 from lineage_audit.fingerprints.index_file import IndexFile, is_index
+from lineage_audit.fingerprints.recordings import add_unfilmed
 from lineage_audit.runtime.cache import cache_folder
 from lineage_audit.runtime.session import Session
 
@@ -98,6 +99,7 @@ def catalogue_of(
     else:
         declared = declare(side.name, side.ids(), side.clips, options)
         catalogue = fingerprint(side, split, session, signals, film)
+        add_unfilmed(catalogue, signals, session)
     return replace(catalogue, declared=declared, notes=catalogue.notes + declared.notes)
 
 

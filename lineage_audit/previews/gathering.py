@@ -68,14 +68,15 @@ def gather(report: Report, sides: Sequence[Catalogue], session: Session) -> Prev
 
 
 def _shots(report: Report, sides: Sequence[Catalogue]) -> Iterator[tuple[Place, list[Shot | None]]]:
-    """The neediest first. None where the clip is in an index."""
+    """The neediest first. None where the clip is in an index, or has no pictures."""
     rows = rows_of(report)
     wanted = {name for finding, links in rows for link in links for name in (finding.test, link.train)}
+    unfilmed = set().union(*(side.unfilmed() for side in sides))
     entries = {
         (side.split, entry.clip, entry.camera): entry
         for side in sides
         for entry in (() if side.files else side.entries)
-        if entry.clip in wanted
+        if entry.clip in wanted and entry not in unfilmed
     }
     for row, place in by_need(rows):
         link = rows[row].links[place]

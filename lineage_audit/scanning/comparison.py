@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from itertools import groupby
 
 from lineage_audit.datasets import View
+from lineage_audit.datasets.names import counted
 from lineage_audit.detectors.interface import Detector, Match
 from lineage_audit.detectors.registry import reads_frames, signals_of
 from lineage_audit.fingerprints.catalogue import Catalogue, Entry
@@ -51,7 +52,8 @@ def compare(
         entries: Callable[[Catalogue], list[Entry]], tests: list[Entry], some: list[Detector]
     ) -> ByKey:
         views = [(c.split, entry) for c in train for entry in (tests if c is test else entries(c))]
-        for view in views:
+        # A recording that stands for its clip has been entered already, with the views.
+        for view in views if some is of_frames else (view for view in views if view[1] not in unfilmed):
             comparison.sources.setdefault(view[1].key, []).append(view)
         keys = sorted({entry.key for _, entry in views})
         own: dict[str, set[str]] = {entry.key: set() for entry in tests}
@@ -70,6 +72,7 @@ def compare(
     of_tables = [detector for detector in detectors if not reads_frames(detector)]
     for catalogue in (*train, test):
         _note_unserved(catalogue, of_frames)
+    unfilmed = set().union(*(catalogue.unfilmed() for catalogue in (*train, test)))
     evidence = search(lambda catalogue: catalogue.entries, test.entries, of_frames)
     with Library.open(files, signals) as library:
         views = {e.key: e.view for catalogue in (*train, test) for e in catalogue.entries if e.view}
@@ -90,18 +93,39 @@ def compare(
             return look_closely(found, identical, views, library, session)
 
         evidence = with_whole_crowds(evidence, of_frames, search_again)
-        caveats = {clip: caveat_of([library[e.key] for e in entries]) for clip, entries in clips.items()}
+        filmed = {clip: entries for clip, entries in clips.items() if entries[0] not in unfilmed}
+        caveats = {clip: caveat_of([library[e.key] for e in entries]) for clip, entries in filmed.items()}
         comparison.caveats = {clip: caveat for clip, caveat in caveats.items() if caveat}
-        judged = [entry for entries in clips.values() for entry in _telling(entries, library)]
-    if of_tables and test.recorded and any(catalogue.recorded for catalogue in train):
+        judged = [entry for entries in filmed.values() for entry in _telling(entries, library)]
+    if of_tables and _records(test) and any(map(_records, train)):
         recorded = recordings(test, signals, session)
         evidence |= search(lambda catalogue: recordings(catalogue, signals, session), recorded, of_tables)
         judged += recorded
+    for catalogue in train:
+        _leave_unchecked(test, catalogue, bool(of_tables))
+        _leave_unchecked(catalogue, test, bool(of_tables))
 
     comparison.clips = {clip: [] for clip in clips}
     for entry in judged:
         comparison.clips[entry.clip] += [item._replace(camera=entry.camera) for item in evidence[entry.key]]
     return comparison
+
+
+def _records(catalogue: Catalogue) -> bool:
+    return bool(catalogue.recorded or catalogue.recordings)
+
+
+def _leave_unchecked(side: Catalogue, other: Catalogue, by_states: bool) -> None:
+    """A clip without pictures has not been compared with those that have nothing else."""
+    if not (unfilmed := side.unfilmed()):
+        return
+    compared = {entry.clip for entry in other.recordings or () if by_states}
+    if apart := len(other.clips().keys() - compared):
+        cause = (
+            f"it has no camera images, and {counted(apart, 'clip')} of {other.name} gave no states to compare"
+        )
+        for entry in unfilmed:
+            side.unchecked.setdefault(entry.clip, cause)
 
 
 def _note_unserved(catalogue: Catalogue, detectors: Sequence[Detector]) -> None:

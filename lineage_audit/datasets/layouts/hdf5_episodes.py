@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from lineage_audit.datasets.clip import Clip, Dataset
+from lineage_audit.datasets.clip import NOTHING_RECORDED, Clip, Dataset
 from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.datasets.hdf5 import cameras, first_table
 from lineage_audit.datasets.source import Source
@@ -33,11 +33,13 @@ class Episodes:
         views, unread = cameras(
             source.path, file, [f"{group}/{name}" for name in self.cameras], self.frame_rate
         )
+        actions = first_table(source.path, file, [f"{group}/actions"])
+        states = first_table(source.path, file, [f"{group}/{name}" for name in self.states]) or actions
         if unread:
             part.unreadable[id_] = unread
-        elif not views:
-            raise UnreadableClipError("the episode has no camera images; use a file with image observations")
-        if views:
-            actions = first_table(source.path, file, [f"{group}/actions"])
-            states = first_table(source.path, file, [f"{group}/{name}" for name in self.states]) or actions
-            part.clips.append(Clip(id_, tuple(views), self.label, states, actions, is_task=True))
+        elif not (views or states):
+            raise UnreadableClipError(NOTHING_RECORDED)
+        if views or not unread:
+            part.clips.append(
+                Clip(id_, tuple(views), self.label, states, actions, is_task=True, step_rate=self.frame_rate)
+            )

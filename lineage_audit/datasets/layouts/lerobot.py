@@ -188,7 +188,11 @@ class _Reader:
                     loaders[at] = EpisodeColumn(table, name, index).states
         tasks = episode.get("tasks")
         label = str(tasks[0]) if isinstance(tasks, list) and tasks else None
-        if views:
-            self.part.clips.append(Clip(self.id_of(index), tuple(views), label, *loaders, is_task=True))
+        if views or (loaders[0] and "video" not in self.features.values()):
+            self.part.clips.append(
+                Clip(
+                    self.id_of(index), tuple(views), label, *loaders, is_task=True, step_rate=self.frame_rate
+                )
+            )
         else:
             self.part.unreadable[self.id_of(index)] = "none of the episode's cameras has a file"

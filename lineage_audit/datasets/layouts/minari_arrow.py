@@ -12,7 +12,7 @@ import numpy as np
 
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.arrays import ArrayView, Tables, find_axes
-from lineage_audit.datasets.clip import Clip, Dataset, View
+from lineage_audit.datasets.clip import NOTHING_RECORDED, Clip, Dataset, View
 from lineage_audit.datasets.decoding.images import Pictures
 from lineage_audit.datasets.decoding.stored import open_file, reading, stamp_of
 from lineage_audit.datasets.options import place_of
@@ -48,12 +48,19 @@ def read(source: Source) -> Dataset | None:
             else:
                 views.append(ArrayView(column, axes, rate, name=name))
         actions = Tables(tuple(Column(path, field, shape) for field, shape, _ in acted)) if acted else None
-        if views:
+        if views or tables or actions:
             part.clips.append(
-                Clip(id_, tuple(views), task, Tables(tuple(tables)) if tables else actions, actions)
+                Clip(
+                    id_,
+                    tuple(views),
+                    task,
+                    Tables(tuple(tables)) if tables else actions,
+                    actions,
+                    step_rate=rate,
+                )
             )
         else:
-            part.unreadable[id_] = "the episode has no camera images; use a dataset with image observations"
+            part.unreadable[id_] = NOTHING_RECORDED
     part.keep_lists[source.id_of("episodes.json")] = indices_to_keep(
         range(count), lambda number: source.id_of(f"episode_{number}")
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.arrays import Tables, as_states, may_hold_frames, views_of
-from lineage_audit.datasets.clip import Clip, Dataset, View
+from lineage_audit.datasets.clip import NOTHING_RECORDED, Clip, Dataset, View
 from lineage_audit.datasets.decoding.stored import reading
 from lineage_audit.datasets.decoding.video import VideoFile
 from lineage_audit.datasets.names import VIDEO_SUFFIXES, label_of, suffix_of
@@ -63,21 +63,21 @@ def _add_episodes(part: Dataset, source: Source, store: Path, arrays: dict[str, 
     tables = [name for name, (shape, dtype) in shapes.items() if dtype.kind in "iuf" and 0 < len(shape) < 3]
     acted = [name for name in tables if name.partition("/")[0] in ("action", "actions")]
     held = [name for name in tables if STATE.fullmatch(name)] or acted
-    rate = source.frame_rate(part, _rate(store, steps), FRAME_RATE) if cameras else FRAME_RATE
+    rate = source.frame_rate(part, _rate(store, steps), FRAME_RATE)
     for number, rows in enumerate(episodes):
         id_ = source.id_of(f"episode_{number}")
         views = [v for n in cameras for v in views_of(ZarrRows(steps[n], rows, True), *shapes[n], rate, n)]
         views += _videos(part, source.path / "videos" / str(number)) if beside else []
         if short := [name for name in cameras if shapes[name][0][0] < rows.stop]:
             part.unreadable[id_] = f"data/{short[0]} ends before the episode does"
-        elif not views:
-            part.unreadable[id_] = "the episode has no camera images"
+        elif not (views or held):
+            part.unreadable[id_] = NOTHING_RECORDED
         else:
             states, actions = (
                 Tables(tuple(ZarrRows(steps[name], rows) for name in names)) if names else None
                 for names in (held, acted)
             )
-            part.clips.append(Clip(id_, tuple(views), label_of(source.id), states, actions))
+            part.clips.append(Clip(id_, tuple(views), label_of(source.id), states, actions, step_rate=rate))
     last = episodes[-1].stop if episodes else 0
     if longer := [name for name in cameras if shapes[name][0][0] > last]:
         part.unreadable[source.id_of(f"data/{longer[0]}")] = f"its frames from {last:,} on are in no episode"

@@ -10,7 +10,7 @@ from typing import Any
 
 from lineage_audit.datasets import limits
 from lineage_audit.datasets.arrays import Tables
-from lineage_audit.datasets.clip import Clip, Dataset
+from lineage_audit.datasets.clip import NOTHING_RECORDED, Clip, Dataset
 from lineage_audit.datasets.layouts.rlds_features import Schema, Steps
 from lineage_audit.datasets.names import counted
 from lineage_audit.datasets.options import place_of
@@ -96,15 +96,15 @@ def _add_shard(part: Dataset, schema: Schema, shard: Path, ids: list[str], rate:
             f"{shard.name} holds more episodes than are declared"
         )
     for record, id_ in enumerate(ids[:held]):
-        if not (views := schema.views(shard, record, rate)):
-            part.unreadable[id_] = "the episode has no camera images"
+        if not ((views := schema.views(shard, record, rate)) or schema.states or schema.actions):
+            part.unreadable[id_] = NOTHING_RECORDED
             continue
         states, actions = (
             Tables(tuple(Steps(Feature(shard, record, spec.name), spec) for spec in specs)) if specs else None
             for specs in (schema.states or schema.actions, schema.actions)
         )
         label = _label(schema, shard, record) if near else None
-        part.clips.append(Clip(id_, views, label, states, actions, is_task=True))
+        part.clips.append(Clip(id_, views, label, states, actions, is_task=True, step_rate=rate))
 
 
 def _label(schema: Schema, shard: Path, record: int) -> str | None:

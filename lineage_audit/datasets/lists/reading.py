@@ -70,7 +70,7 @@ def _with_frames(
         return entries
     held = {}
     for at, whole in enumerate(wholes):
-        if len(whole.clips) == 1 and isinstance(view := whole.clips[0].views[0], FrameFiles):
+        if len(whole.clips) == 1 and isinstance(view := next(iter(whole.clips[0].views), None), FrameFiles):
             held[at] = view.numbers()
     form = source.options.list_form
     if form is None and held:
@@ -105,6 +105,8 @@ def _pieces(whole: Dataset, entry: Entry) -> Dataset:
 
 
 def _cut(clip: Clip, entry: Entry) -> Clip:
+    if not clip.views:
+        raise UnreadableClipError("a part of it is listed, and it has no pictures to cut")
     if all(isinstance(view, FrameFiles) for view in clip.views):
         # A folder's frames have their numbers in their names, while its rate is seldom known.
         entry = entry._replace(span=None) if entry.frames is not None else entry

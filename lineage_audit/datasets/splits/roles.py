@@ -104,9 +104,9 @@ def _side_name(name: str) -> str:
 
 def _not_in(split: Dataset, others: Iterable[Dataset]) -> set[str]:
     """The ids of what no other holds. Splits in folders of their own reuse ids, so views are compared too."""
-    left, views = split.ids(), {clip.id: clip.views for clip in split.clips}
+    left, views = split.ids(), {clip.id: clip.views or clip.states for clip in split.clips}
     for other in others:
-        left -= {clip.id for clip in other.clips if views.get(clip.id) == clip.views}
+        left -= {clip.id for clip in other.clips if views.get(clip.id) == (clip.views or clip.states)}
         left -= other.unreadable.keys() - views.keys()
     return left
 
