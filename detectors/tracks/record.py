@@ -9,7 +9,7 @@ import numpy as np
 
 # Eight bytes for each object in each frame: six objects at 30 frames a second take 1,440 bytes.
 MAX_OBJECTS = 6
-# Objects are tracked through this many frames from the start.
+# Objects are tracked through stretches of at most this many frames.
 MAX_FRAMES = 128
 # The picture side that tolerances in pixels refer to.
 PIXELS = 128
