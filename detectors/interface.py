@@ -146,6 +146,8 @@ class Match:
     """The train view's key. The scan fills it in."""
     alignment: Alignment | None = None
     """How the two would lie on each other as a copy. A detector gives one to ask for a close look."""
+    least_chance: float | None = None
+    """If `chance` was raised because the two look alike: what it would be if they did not."""
 
 
 class Detector(Protocol):

@@ -230,6 +230,7 @@ def _match(test: Fingerprint, train: Fingerprint, fit: Fit) -> Match | None:
         relationship,
         strength=strength(agreement, active) * path.discount * fit.discount() / predictability,
         chance=max(CHANCE, strength(float(np.interp(look, LOOKS, CHANCE_AT_LOOK)), active) / predictability),
+        least_chance=CHANCE,
         agreement=max(parts) if relationship == "nearby" else agreement,
         test_span=_span(test, path.ours),
         train_span=_span(train, path.theirs),

@@ -71,7 +71,7 @@ class Library:
     def _unpacked(self, key: str) -> Fingerprint:
         if key.endswith(MIDDLE):
             view = self[key.removesuffix(MIDDLE)]
-            return view.around(sum(view.span) / 2, WINDOW_SECONDS / 2 - 2 * view.spacing)
+            return view.around(sum(view.span) / 2, 0.48 * WINDOW_SECONDS)
         packed, index = self._find(key)
         if index is None:
             return unpack(packed, self._signals)

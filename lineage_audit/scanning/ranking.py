@@ -46,9 +46,12 @@ class Ranking:
         while self.found_copy or (any(map(_may_be_leak, self.ranked)) and self._ordinary() < RUNNERS_UP):
             if not self._enter(waiting, max(RUNNERS_UP - 1, len(self.ranked) // 2)):
                 break
-        runners_up = [rival.strength for rival in self._rivals()[:RUNNERS_UP]]
+        rivals = self._rivals()[:RUNNERS_UP]
+        runners_up = [rival.strength for rival in rivals]
         usual = runners_up[-1] if len(runners_up) == RUNNERS_UP else 0
-        best, *others = (each for match in self.ranked for each in (match, *self.twins.get(match.train, ())))
+        matches = (each for match in self.ranked for each in (match, *self.twins.get(match.train, ())))
+        shortfall = math.prod(rival.strength / rival.chance for rival in rivals) ** (1 / RUNNERS_UP)
+        best, *others = (_relieved(match, shortfall) for match in matches)
         worthy = [
             match
             for match in others
@@ -110,6 +113,16 @@ class Ranking:
 def _may_be_leak(match: Match) -> bool:
     """Runners-up can only shorten a lead, so a match that hardly leads chance needs none."""
     return match.relationship in LEAKS and match.strength > KEPT * match.chance
+
+
+def _relieved(match: Match, shortfall: float) -> Match:
+    """Where the runners-up fall short of what was feared from their looks, so would a retake.
+
+    Otherwise train, which has one look, would lead less against itself than repainted clips lead against it.
+    """
+    if match.least_chance is None or shortfall >= 1:
+        return match
+    return replace(match, chance=min(match.chance, max(match.least_chance, match.chance * shortfall)))
 
 
 def _may_be_copy(match: Match) -> bool:
