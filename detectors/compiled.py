@@ -5,12 +5,14 @@ A compiled function checks no index. It is compiled on its first call, and kept 
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+
+from lineage_audit.detectors import compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,6 +34,16 @@ def compiled(function: Function) -> Function:
     with suppress(RuntimeError):
         dispatcher.enable_caching()
     settings.CACHE_DIR = usual
+    load_or_compile = dispatcher.compile
+
+    def once(signature: Any) -> Any:
+        # Loading must not be queued, or every later scan would start its workers one by one.
+        folder = dispatcher.stats.cache_path
+        stored = not folder or any(Path(folder).glob(f"*.{function.__qualname__}-*.nbi"))
+        with nullcontext() if stored else compiling.alone():
+            return load_or_compile(signature)
+
+    dispatcher.compile = once
     return dispatcher
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from lineage_audit.detectors import scene
 from lineage_audit.detectors.exact import Exact
 from lineage_audit.detectors.frame.parts import FrameParts
+from lineage_audit.detectors.frame.sparse import KeyFrames
 from lineage_audit.detectors.frame.whole import WholeFrames
 from lineage_audit.detectors.interface import Detector, Signal
 from lineage_audit.detectors.motion.field import MotionField
@@ -27,6 +28,8 @@ _ALL: list[Detector] = [
     Recorded(ACTIONS),
 ]
 DETECTORS = {detector.name: detector for detector in _ALL}
+# What a quick scan runs in their place.
+QUICK: list[Detector] = [KeyFrames()]
 
 
 def group_of(name: str) -> str:

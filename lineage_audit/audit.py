@@ -9,11 +9,12 @@ from pathlib import Path
 import av
 import numpy as np
 
+from lineage_audit import screening
 from lineage_audit.calibration.model import Calibration
 from lineage_audit.datasets import DEFAULT_OPTIONS, Dataset, DatasetSource, ReadOptions
 from lineage_audit.detectors import scene
 from lineage_audit.detectors.interface import Detector, Signal
-from lineage_audit.detectors.registry import GROUPS, groups_of, in_groups, signals_of
+from lineage_audit.detectors.registry import GROUPS, QUICK, groups_of, in_groups, signals_of
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints import packing
 from lineage_audit.fingerprints.catalogue import Catalogue
@@ -50,6 +51,7 @@ def scan(
     accept: str | Path | None = None,
     gate: Gate = DEFAULT_GATE,
     allow_shared_scenes: bool = False,
+    quick: bool = False,
     out: str | Path | None = None,
     cache: str | Path | None = None,
     workers: int | None = None,
@@ -64,6 +66,7 @@ def scan(
     `decisions` is a file exported from the page, and `accept` one of known findings that pass the `gate`.
     `detectors` may hold a `Detector` of your own beside the names of ours.
     `allow_shared_scenes` passes a split whose scenes give its class labels away.
+    `quick` reads only train's key frames and looks only for copies, as does a scan against a quick index.
     Raises `AuditError` if the audit cannot run.
     """
     inputs = [train, test, calibration, decisions, accept]
@@ -71,16 +74,28 @@ def scan(
     method = Method.of(false_removal_rate, detectors, calibration, decisions, accept, allow_shared_scenes)
     with listing(cache, train, test):
         opened, held_out = open_sides(train, test, read_options)
+    if quick := quick or any(map(screening.is_quick_index, opened.values())):
+        screening.refuse_unless_train(opened, held_out)
+        if detectors is not None:
+            raise AuditError("a quick scan has one detector of its own; leave out --detectors")
+        method = replace(method, detectors=QUICK, scenes=False)
     roots = protected(opened.values(), train, read_options)
     if folder:
         folder.prepare(roots)
 
     def job(session: Session) -> Report:
-        sides = [
-            catalogue_of(side, split, session, method.signals, film=bool(folder), options=read_options)
-            for split, side in opened.items()
-        ]
+        def read(split: str, gap: float = 0) -> Catalogue:
+            return catalogue_of(
+                opened[split], split, session, method.signals, bool(folder), read_options, gap
+            )
+
+        if quick:
+            sides, gaps = screening.read_sides(list(opened), held_out, read, session)
+        else:
+            sides = list(map(read, opened))
         report = replace(method.audit(sides, held_out, session), gate=gate)
+        if quick:
+            report = replace(report, settings=report.settings | {"quick": gaps | {"gap": sides[0].gap}})
         if folder:
             datasets = {split: side for split, side in opened.items() if isinstance(side, Dataset)}
             sources = Sources.of(train, test, read_options, folder.path)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lineage_audit.datasets import DEFAULT_OPTIONS, DatasetSource, ReadOptions
-from lineage_audit.detectors.registry import SIGNALS
+from lineage_audit.detectors.registry import QUICK, SIGNALS, signals_of
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints.index_file import HEADER, is_index, write_index
 from lineage_audit.fingerprints.index_store import reading_index
@@ -15,6 +15,7 @@ from lineage_audit.runtime.outputs import OutputFile
 from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.runtime.store import explained
 from lineage_audit.scanning.search.stored import store_search_keys
+from lineage_audit.screening import INDEX_GAP
 
 
 class Index(NamedTuple):
@@ -32,6 +33,8 @@ def index(
     out: str | Path,
     *,
     states: bool = False,
+    quick: bool = False,
+    gap: float = INDEX_GAP,
     cache: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -41,7 +44,12 @@ def index(
     """Fingerprint every clip of a dataset. The file `out` can then stand in for it in `scan`.
 
     With `states`, it also holds the states and actions that the clips record, for anyone to read.
+    `quick` keeps only key frames, and decodes between those that are more than `gap` seconds apart.
     """
+    if quick and states:
+        raise AuditError("a quick index holds only key frames; give --quick or --states, not both")
+    if not 1 <= gap <= 3600:
+        raise AuditError(f"the gap between key frames is from 1 to 3,600 seconds, not {gap:g}")
     with listing(cache, dataset):
         path, source = Path(out), open_side(dataset, read_options)
     roots = protected([source], dataset, read_options)
@@ -50,7 +58,8 @@ def index(
         raise AuditError(f"{path} exists and is not an index; name a new file, such as --out train.lineage")
 
     def job(session: Session) -> Index:
-        catalogue = catalogue_of(source, WHOLE, session, [s for s in SIGNALS if states or s.filmed])
+        signals = signals_of(QUICK) if quick else [s for s in SIGNALS if states or s.filmed]
+        catalogue = catalogue_of(source, WHOLE, session, signals, gap=gap * quick)
         if not catalogue.entries:
             clip, cause = next(iter(catalogue.unchecked.items()))
             raise AuditError(f"{catalogue.name}: no clip could be read ({clip}: {cause})")

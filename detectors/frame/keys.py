@@ -24,9 +24,10 @@ def moments(view: Fingerprint, asking: bool) -> NDArray[np.intp]:
     return samples[np.ptp(flat(view.grey[samples]), axis=1) >= BLANK]
 
 
-def pictures(maps: NDArray) -> Floats:
-    """(n, 16, 16) maps to (n, 1, dimensions) keys."""
-    return unit(flat(maps).astype(np.float32) @ _projection((ALL,), FINE), floor=1)[:, None]
+def pictures(maps: NDArray, regions: tuple[Region, ...] = (ALL,), side: int = FINE) -> Floats:
+    """(n, 16, 16) maps to (n, regions, dimensions) keys."""
+    small = flat(maps).astype(np.float32) @ _projection(regions, side)
+    return unit(small.reshape(-1, side**2), floor=1).reshape(len(maps), len(regions), -1)
 
 
 def departures(maps: NDArray, mean: NDArray, regions: tuple[Region, ...] = (ALL,)) -> Floats:

@@ -18,6 +18,12 @@ from lineage_audit.text import printable
     "--out", required=True, type=click.Path(path_type=Path), help="The file, such as train.lineage."
 )
 @click.option("--states", is_flag=True, help="Include recorded states and actions, for anyone to read.")
+@click.option(
+    "--quick", is_flag=True, help="Keep only key frames. A scan against it then looks only for copies."
+)
+@click.option(
+    "--gap", default=11.0, metavar="SECONDS", help="With --quick, decode between key frames further apart."
+)
 @run_options
 def index(dataset: str, out: Path, as_json: bool, quiet: bool, **options: Any) -> None:
     """Write a dataset's fingerprints to one file, which can stand in for TRAIN in a scan.

@@ -26,6 +26,7 @@ from lineage_audit.cli._run_options import Share, judging_options, run_options, 
     help="Known findings that do not fail: an earlier report.json or matches.csv, or a list of test clips.",
 )
 @click.option("--fail-on", multiple=True, metavar="nearby,same-scene", help="Count these as leaks too.")
+@click.option("--quick", is_flag=True, help="Read only train's key frames, and look only for copies.")
 @run_options
 def scan(
     datasets: tuple[str, ...],
@@ -42,7 +43,8 @@ def scan(
     The last dataset is the test set. Given only one, scan checks the splits that it declares or, if it
     has none, its clips against each other. A file that `index` wrote can stand in for TRAIN.
 
-    Exit status: 0 clean, 1 contaminated, 2 could not run, 3 nothing found but some clips unchecked.
+    Exit status: 0 clean or screened, 1 contaminated, 2 could not run, 3 nothing found but some
+    clips unchecked.
     """
     from rich.console import Console
 

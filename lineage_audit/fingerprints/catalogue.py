@@ -1,17 +1,17 @@
 """First stage: every view of a dataset gets a stored fingerprint, or a cause for having none."""
 
-import time
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from lineage_audit.datasets import Clip, Dataset, View
+from lineage_audit.datasets.decoding.skimming import skimmed
 from lineage_audit.datasets.decoding.video import count_tracks, further_tracks
 from lineage_audit.datasets.groups import Declared
 from lineage_audit.datasets.places import ahead
+from lineage_audit.detectors import compiling
 from lineage_audit.detectors.interface import Signal
 from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.errors import UnreadableClipError
@@ -22,8 +22,6 @@ from lineage_audit.runtime.session import Session
 from lineage_audit.runtime.store import Store, as_value, key_of
 
 BATCH = 64
-# A worker hands in what it has this often, which bounds the finished work that a kill can lose.
-HAND_IN_SECONDS = 0.25
 # Up to this many views keep a strip of frames for the page. Beside more, a second decoding costs little.
 FILMED_VIEWS = 3000
 CRASHED = f"the decoder crashed, or gave no frame for {STALL_SECONDS:.0f} seconds"
@@ -61,6 +59,8 @@ class Catalogue:
     strips: dict[str, Strip] = field(default_factory=dict)
     """By key, frames kept for the page while the views were decoded."""
     declared: Declared = field(default_factory=Declared)
+    gap: float = 0
+    """If only key frames were read, how many seconds apart they were allowed to be. Otherwise 0."""
 
     def clips(self) -> dict[str, list[Entry]]:
         clips: dict[str, list[Entry]] = {}
@@ -96,17 +96,23 @@ class Outcome(NamedTuple):
 
 
 def fingerprint(
-    dataset: Dataset, split: str, session: Session, signals: Sequence[Signal] = SIGNALS, film: bool = False
+    dataset: Dataset,
+    split: str,
+    session: Session,
+    signals: Sequence[Signal] = SIGNALS,
+    film: bool = False,
+    gap: float = 0,
 ) -> Catalogue:
-    """`film` keeps frames for the page."""
+    """`film` keeps frames for the page. Given a `gap`, only key frames at most that far apart are read."""
     catalogue = Catalogue(split, dataset.name, unchecked=dict(dataset.unreadable), notes=list(dataset.notes))
     filmed = [signal for signal in signals if signal.filmed]
-    catalogue.signals = versions(filmed)
+    catalogue.signals, catalogue.gap = versions(filmed), gap
     catalogue.recorded = [clip for clip in dataset.clips if clip.states or clip.actions]
     problems: dict[str, list[str]] = {}
 
     def record(job: Job, outcome: Outcome) -> list[Job]:
         if outcome.key:
+            session.cache.note_used(outcome.key, _signals_key(outcome.key))
             view = None if outcome.problem else job.view
             catalogue.entries.append(Entry(job.clip, job.view.name, outcome.key, view))
             if outcome.strip:
@@ -120,7 +126,7 @@ def fingerprint(
     unknown = []
     jobs = [Job(clip.id, view) for clip in dataset.clips for view in clip.views]
     for job in jobs:
-        if outcome := _recall(job.view, session.cache, filmed):
+        if outcome := _recall(skimmed(job.view, gap), session.cache, filmed):
             jobs += record(job, outcome)
         else:
             unknown.append(job)
@@ -129,27 +135,25 @@ def fingerprint(
     cache_file = session.cache_file if workers is session.workers else None
     if unknown:
         workers.require(dataset.roots, "a dataset; it must have the same path on every machine")
-    size = min(BATCH, max(1, len(unknown) // (4 * workers.count)))
-    batches = deque(unknown[start : start + size] for start in range(0, len(unknown), size))
-    read = partial(_read_batch, cache_file, filmed, film and len(unknown) <= FILMED_VIEWS)
-    with session.bar(f"Reading {split}", len(unknown)) as advance:
-        for batch, outcomes in workers.run(read, batches):
-            if outcomes is None and len(batch) > 1:
-                batches.extend([job] for job in batch)
-                continue
-            outcomes = outcomes or [Outcome(None, CRASHED)]
-            session.cache.put(item for outcome in outcomes for item in outcome.to_store)
-            for job, outcome in zip(batch, outcomes, strict=False):
-                batches.extend([further] for further in record(job, outcome))
-            if rest := batch[len(outcomes) :]:
-                batches.append(rest)
-            advance(len(outcomes))
+    read = partial(_read_batch, cache_file, filmed, film and not gap and len(unknown) <= FILMED_VIEWS, gap)
+    description = f"Reading {split}"
+    while unknown:
+        batches, unknown = session.batches(description, read, unknown, BATCH, workers, _remark), []
+        for batch in batches:
+            session.cache.put(item for _, outcome in batch if outcome for item in outcome.to_store)
+            for job, outcome in batch:
+                unknown += record(job, outcome or Outcome(None, CRASHED))
+        description = f"Reading {split}'s further tracks"
 
     for clip, causes in problems.items():
         known = [catalogue.unchecked[clip]] if clip in catalogue.unchecked else []
         catalogue.unchecked[clip] = "; ".join(known + sorted(causes))
     catalogue.entries.sort(key=lambda entry: entry[:3])
     return catalogue
+
+
+def _remark() -> str:
+    return "compiling the tracker, this once" if compiling.is_under_way() else ""
 
 
 def content_key(view: View) -> str:
@@ -164,8 +168,12 @@ def _recall(view: View, cache: Store, signals: Sequence[Signal]) -> Outcome | No
     return Outcome(key, tracks=tracks) if key and _holds(cache, key, signals) else None
 
 
+def _signals_key(key: str) -> str:
+    return f"signals of {key}"
+
+
 def _attempted(cache: Store, key: str) -> dict[str, int]:
-    return cache.get_json(f"signals of {key}") or {}
+    return cache.get_json(_signals_key(key)) or {}
 
 
 def _holds(cache: Store, key: str, signals: Sequence[Signal]) -> bool:
@@ -173,24 +181,19 @@ def _holds(cache: Store, key: str, signals: Sequence[Signal]) -> bool:
 
 
 def _read_batch(
-    cache_file: Path | None, signals: Sequence[Signal], film: bool, batch: list[Job]
-) -> list[Outcome]:
-    """Outcomes for as many of the first jobs as there is time for."""
-    outcomes = []
+    cache_file: Path | None, signals: Sequence[Signal], film: bool, gap: float, batch: list[Job]
+) -> Iterator[Outcome]:
     ahead.fetch_views(job.view for job in batch)
-    due = time.monotonic() + HAND_IN_SECONDS
     with Store.open(cache_file) if cache_file else Store.empty() as cache:
-        for job in batch:
+        for _, view in batch:
             try:
-                outcomes.append(_read(Filmed(job.view) if film else job.view, cache, signals))
+                yield _read(Filmed(view) if film else skimmed(view, gap), view, cache, signals)
             except UnreadableClipError as error:
-                outcomes.append(Outcome(None, str(error)))
-            if time.monotonic() > due:
-                break
-    return outcomes
+                yield Outcome(None, str(error))
 
 
-def _read(view: View, cache: Store, signals: Sequence[Signal]) -> Outcome:
+def _read(view: View, plain: View, cache: Store, signals: Sequence[Signal]) -> Outcome:
+    """`view` is the `plain` one as it is to be read: filmed, skimmed or neither."""
     # Only workers need OpenCV.
     from lineage_audit.fingerprints.extract import extract
 
@@ -207,9 +210,9 @@ def _read(view: View, cache: Store, signals: Sequence[Signal]) -> Outcome:
         if problem:
             # The cause may pass, so a part is never found under the whole's key.
             key = key_of("part", key, str(extracted.shape))
-        to_store += [(key, packed), (f"signals of {key}", as_value(versions(signals)))]
+        to_store += [(key, packed), (_signals_key(key), as_value(versions(signals)))]
     with guarded():
-        tracks = count_tracks(view.view if isinstance(view, Filmed) else view)
+        tracks = count_tracks(plain)
     if view.stamp() != stamp:
         raise UnreadableClipError("the file changed while it was being read")
     if not problem:

@@ -60,6 +60,7 @@ def write_index(
         "format": FORMAT,
         "fingerprints": packing.VERSION,
         "signals": catalogue.signals,
+        "gap": catalogue.gap,
         "parts": len(_parts(rows)),
         "notes": catalogue.notes,
         "digest": catalogue.digest(),
@@ -123,6 +124,11 @@ class IndexFile:
     def roots(self) -> tuple[Path, ...]:
         return (self.path,)
 
+    def gap(self) -> float:
+        """As a catalogue's: above 0 if it holds only key frames."""
+        with reading_index(self.path) as store:
+            return float(self._header(store).get("gap", 0))
+
     def read(self, split: str, session: Session) -> Catalogue:
         """The first scan against a file checks that every fingerprint is there, and undamaged."""
         path = self.path.absolute()
@@ -154,6 +160,7 @@ class IndexFile:
     def _fill(self, catalogue: Catalogue, header: Any, store: Store) -> None:
         catalogue.notes = [str(note) for note in header["notes"]]
         catalogue.signals = {str(n): int(v) for n, v in header.get("signals", packing.FIRST_SIGNALS).items()}
+        catalogue.gap = float(header.get("gap", 0))
         room = PART_BYTES + CATALOGUE_GROWTH * self.path.stat().st_size
         for number in range(header["parts"]):
             part = inflated(store.get(f"part {number}"), min(room, PART_BYTES))

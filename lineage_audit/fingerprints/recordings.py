@@ -1,7 +1,6 @@
 """Stores the states and actions that clips record, as fingerprints with no pictures."""
 
 import hashlib
-from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -51,22 +50,18 @@ def _read_all(catalogue: Catalogue, signals: Sequence[Signal], session: Session)
     views = catalogue.clips()
     jobs: list[Job] = [(clip, views[clip.id][0]) for clip in catalogue.recorded if clip.id in views]
     jobs += [(clip, None) for clip in catalogue.recorded if not clip.views]
-    batches = deque(jobs[start : start + BATCH] for start in range(0, len(jobs), BATCH))
-    entries = []
-    with session.bar(f"Reading {catalogue.split} states", len(jobs)) as advance:
-        for batch, results in session.workers.run(partial(_read, session.cache_file, signals), batches):
-            fresh = {}
-            for (clip, entry), result in zip(
-                batch, results or ["the reader crashed"] * len(batch), strict=True
-            ):
-                if isinstance(result, str):
-                    catalogue.unchecked.setdefault(clip.id, f"its recorded states cannot be read: {result}")
-                    continue
-                key = key_of("recording", hashlib.sha256(result).hexdigest())
-                entries.append(Entry(clip.id, entry.camera if entry else "", key))
-                fresh[key] = result
-            session.cache.put([item for item in fresh.items() if item[0] not in session.cache])
-            advance(len(batch))
+    entries, read = [], partial(_read, session.cache_file, signals)
+    for batch in session.batches(f"Reading {catalogue.split} states", read, jobs, BATCH):
+        fresh = {}
+        for (clip, entry), result in batch:
+            if not isinstance(result, bytes):
+                cause = result or "the reader crashed"
+                catalogue.unchecked.setdefault(clip.id, f"its recorded states cannot be read: {cause}")
+                continue
+            key = key_of("recording", hashlib.sha256(result).hexdigest())
+            entries.append(Entry(clip.id, entry.camera if entry else "", key))
+            fresh[key] = result
+        session.cache.put([item for item in fresh.items() if item[0] not in session.cache])
     return sorted(entries)
 
 

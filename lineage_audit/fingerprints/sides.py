@@ -91,14 +91,15 @@ def catalogue_of(
     signals: Sequence[Signal] = SIGNALS,
     film: bool = False,
     options: ReadOptions = DEFAULT_OPTIONS,
+    gap: float = 0,
 ) -> Catalogue:
-    """`film` keeps frames for the page."""
+    """`film` and `gap` are as for `fingerprint`."""
     if isinstance(side, IndexFile):
         catalogue = side.read(split, session)
         declared = declare(catalogue.name, {entry.clip for entry in catalogue.entries}, [], options)
     else:
         declared = declare(side.name, side.ids(), side.clips, options)
-        catalogue = fingerprint(side, split, session, signals, film)
+        catalogue = fingerprint(side, split, session, signals, film, gap)
         add_unfilmed(catalogue, signals, session)
     return replace(catalogue, declared=declared, notes=catalogue.notes + declared.notes)
 

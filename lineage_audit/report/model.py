@@ -17,8 +17,8 @@ from lineage_audit.report.repeats import without_repeats
 from lineage_audit.report.scenes import Scenes
 
 SCHEMA = 1
-Verdict = Literal["clean", "contaminated", "incomplete"]
-EXIT_STATUS: dict[Verdict, int] = {"clean": 0, "contaminated": 1, "incomplete": 3}
+Verdict = Literal["clean", "screened", "contaminated", "incomplete"]
+EXIT_STATUS: dict[Verdict, int] = {"clean": 0, "screened": 0, "contaminated": 1, "incomplete": 3}
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,9 @@ class Report:
             return "contaminated"
         if any(finding.tells_label for finding in self.clips):
             return "contaminated"
-        return "incomplete" if self.unchecked else "clean"
+        if self.unchecked:
+            return "incomplete"
+        return "screened" if "quick" in self.settings else "clean"
 
     @property
     def is_self_scan(self) -> bool:

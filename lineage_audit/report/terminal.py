@@ -15,7 +15,13 @@ from lineage_audit.report.lists import cleaned_lists
 from lineage_audit.report.model import Report
 from lineage_audit.text import printable
 
-COLOURS = {"clean": "green", "contaminated": "red", "failed": "red", "incomplete": "yellow"}
+COLOURS = {
+    "clean": "green",
+    "screened": "yellow",
+    "contaminated": "red",
+    "failed": "red",
+    "incomplete": "yellow",
+}
 LISTED = 5
 MEMBERS_LISTED = 4
 

@@ -37,6 +37,17 @@ def meanings(report: Report) -> dict[str, str]:
 
 
 def headline(report: Report) -> str:
+    if not (quick := report.settings.get("quick")):
+        return _outcome(report)
+    short = f" {count(quick['shorter_clips'], 'test clip')} could lie unseen in such a gap."
+    return (
+        f"{_outcome(report)} This quick scan looked only for copies that hold one of train's key frames, "
+        f"and those are up to {quick['longest_gap']:g} s apart.{short * bool(quick['shorter_clips'])} "
+        "It did not look for rerenders, other cameras, shared scenes or recorded states."
+    )
+
+
+def _outcome(report: Report) -> str:
     verdict, clips, flagged = report.verdict, len(report.clips), len(report.flagged)
     if verdict == "contaminated" and (kinds := _besides_events(report)):
         leaks = flagged + sum(finding.tells_label and not finding.flagged for finding in report.clips)
@@ -48,7 +59,8 @@ def headline(report: Report) -> str:
         where = "that another clip shows too" if alone else "that is already in train"
         subject = f"{flagged:,} of {clips:,} {'' if alone else 'test '}clips ({flagged / clips:.1%})"
         return f"{subject} {'shows' if flagged == 1 else 'show'} an event {where}."
-    found = f"No leak{' beyond chance' * bool(flagged)} was found among {count(clips, 'checked clip')}"
+    sought = "copy" if "quick" in report.settings else "leak"
+    found = f"No {sought}{' beyond chance' * bool(flagged)} was found among {count(clips, 'checked clip')}"
     if verdict == "incomplete":
         return f"{found}, but {len(report.unchecked):,} could not be checked."
     return f"{found}."

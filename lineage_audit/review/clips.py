@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from lineage_audit.datasets import Clip, Dataset, View
+from lineage_audit.datasets.decoding.skimming import skimmed
 from lineage_audit.errors import UnreadableClipError
 from lineage_audit.fingerprints.catalogue import CRASHED, content_key
 from lineage_audit.previews import filming
@@ -27,8 +28,9 @@ class Clips:
     They raise `IndexError` if the page has no such thing, and `UnreadableClipError` with the cause.
     """
 
-    def __init__(self, rows: Sequence[Row], sides: Mapping[str, object]) -> None:
-        """`sides` holds, by split, each dataset or whatever stood in for it."""
+    def __init__(self, rows: Sequence[Row], sides: Mapping[str, object], gap: float = 0) -> None:
+        """`sides` holds, by split, each dataset or whatever stood in for it. `gap` is a quick scan's."""
+        self._gap = gap
         named = {view[:2] for row in rows for link in row.links for view in row.views_of(link)}
         datasets = {split: side for split, side in sides.items() if isinstance(side, Dataset)}
         self._rows, self._splits = rows, set(datasets)
@@ -38,7 +40,7 @@ class Clips:
             for clip in dataset.clips
             if (split, clip.id) in named
         }
-        self._digests: dict[tuple[str, ...], str] = {}
+        self._digests: dict[tuple[str, ...], set[str]] = {}
         # A worker ends with the thread that started it, so requests cannot start their own.
         self._threads = ThreadPoolExecutor(DECODERS)
         self._this_thread = threading.local()
@@ -61,9 +63,9 @@ class Clips:
         if not found["times"]:
             raise UnreadableClipError("the clip now ends before this match")
         if (stamps := tuple(each.stamp() for each in clip.views)) not in self._digests:
-            self._digests[stamps] = self._apart(partial(_digest, clip))
+            self._digests[stamps] = self._apart(partial(_digests, clip, self._gap))
         scanned = (self._rows[row].finding.digest, self._rows[row].links[link].train_digest)[side]
-        return found | {"changed": scanned not in ("", self._digests[stamps])}
+        return found | {"changed": scanned not in ("", *self._digests[stamps])}
 
     def _find(self, row: int, link: int, side: int) -> tuple[Clip, View]:
         split, name, camera = self._rows[row].views_of(self._rows[row].links[link])[side]
@@ -91,5 +93,7 @@ def _call(work: Callable[[], Any]) -> Any:
     return work()
 
 
-def _digest(clip: Clip) -> str:
-    return digest_of([content_key(view) for view in sorted(clip.views, key=lambda view: view.name)])
+def _digests(clip: Clip, gap: float) -> set[str]:
+    """As it is when read in full, and when only its key frames are."""
+    views = sorted(clip.views, key=lambda view: view.name)
+    return {digest_of([content_key(skimmed(view, each)) for view in views]) for each in {0, gap}}

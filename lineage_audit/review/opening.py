@@ -57,7 +57,8 @@ def reviewing(
         refuse_inside(decisions, protected(sides.values(), None, DEFAULT_OPTIONS), "--decisions")
         rows = rows_of(report)
         file, html = DecisionsFile(decisions, report, rows), page.render(report, None, folder, decisions)
-        with Server(html, Clips(rows, sides), file, port) as server:
+        gap = report.settings.get("quick", {}).get("gap", 0)
+        with Server(html, Clips(rows, sides, gap), file, port) as server:
             yield server
 
 

@@ -25,6 +25,10 @@ def cache_folder(cache: str | Path | None) -> Path:
     return Path(cache) if cache else platformdirs.user_cache_path("lineage-audit")
 
 
+def cache_file(folder: Path) -> Path:
+    return folder.absolute() / f"fingerprints-v{FINGERPRINT_VERSION}.sqlite"
+
+
 def usable_file(folder: Path) -> Path:
     """The cache's file within a folder. Raises at once if the folder could not hold one."""
     require_writable(folder, "--cache")
@@ -35,7 +39,7 @@ def usable_file(folder: Path) -> Path:
                 f"{folder} is on a file system without file locks, which the cache needs; "
                 "choose a --cache on a local disk, or mount this one with locks (on Lustre, `-o flock`)"
             )
-    file = folder.absolute() / f"fingerprints-v{FINGERPRINT_VERSION}.sqlite"
+    file = cache_file(folder)
     if file.exists() and not _can_lock(file, QUIET_WAIT_SECONDS):
         log.warning(printable(f"Another program is writing to {file}. Waiting up to {LOCK_SECONDS} seconds."))
     return file

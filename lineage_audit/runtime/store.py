@@ -26,6 +26,8 @@ class Store:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+        self.used: set[str] | None = None
+        """If it is a set, the keys that are found or put are added to it."""
 
     @staticmethod
     @contextmanager
@@ -47,16 +49,27 @@ class Store:
             yield Store(connection)
 
     def __contains__(self, key: str) -> bool:
-        return bool(self._connection.execute("SELECT 1 FROM items WHERE key = ?", (key,)).fetchall())
+        return bool(self._found(key, "SELECT 1 FROM items WHERE key = ?"))
 
     def get(self, key: str) -> bytes | None:
-        rows = self._connection.execute(
-            "SELECT CAST(value AS BLOB) FROM items WHERE key = ?", (key,)
-        ).fetchall()
+        rows = self._found(key, "SELECT CAST(value AS BLOB) FROM items WHERE key = ?")
         return rows[0][0] if rows else None
+
+    def _found(self, key: str, query: str) -> list[Any]:
+        rows = self._connection.execute(query, (key,)).fetchall()
+        if rows:
+            self.note_used(key)
+        return rows
+
+    def note_used(self, *keys: str) -> None:
+        if self.used is not None:
+            self.used.update(keys)
 
     def put(self, items: Iterable[tuple[str, bytes]]) -> None:
         """All or none."""
+        if self.used is not None:
+            items = list(items)
+            self.used.update(key for key, _ in items)
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO items VALUES (?, ?)", items)
 

@@ -1,7 +1,6 @@
 """Confirms that two views hold the same pixels, by decoding both faithfully."""
 
 import hashlib
-from collections import deque
 from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import islice
@@ -30,13 +29,9 @@ def same_pixels(pairs: Iterable[Pair], views: Mapping[str, View], session: Sessi
 def _digests(views: Mapping[str, View], frames: int | None, session: Session) -> dict[str, list[str]]:
     cache_keys = {key: key_of("pixels", key, str(frames)) for key in views}
     known = {key: found for key in views if (found := session.cache.get_json(cache_keys[key]))}
-    tasks = deque((key, view) for key, view in views.items() if key not in known)
-    with session.bar("Comparing pixels", len(tasks)) as advance:
-        fresh = {}
-        for (key, _), digests in session.workers.run(partial(_digest, frames), tasks):
-            if digests:
-                fresh[key] = digests
-            advance(1)
+    tasks = [(key, view) for key, view in views.items() if key not in known]
+    done = session.each("Comparing pixels", partial(_digest, frames), tasks)
+    fresh = {key: digests for (key, _), digests in done if digests}
     session.cache.put_json((cache_keys[key], digests) for key, digests in fresh.items())
     return known | fresh
 

@@ -13,6 +13,7 @@ from lineage_audit.report import Gate
 from lineage_audit.runtime.outputs import OutputFolder
 from lineage_audit.runtime.session import Session, run_job
 from lineage_audit.scanning.likeness import find_likeness
+from lineage_audit.screening import is_quick_index
 from lineage_audit.splitting.dealing import Dealer, uneven
 from lineage_audit.splitting.grouping import Sizes, episodes_of, group, join_hints, join_scenes
 from lineage_audit.splitting.result import Split, list_files, write_split
@@ -56,6 +57,8 @@ def split(
     method = replace(method, scenes=method.scenes or keep_scenes)
     with listing(cache, dataset):
         source = open_side(dataset, read_options)
+    if is_quick_index(source):
+        raise AuditError(f"{dataset!s} holds only key frames, which cannot tell families; name the videos")
     roots = protected([source], dataset, read_options)
     videos = source if isinstance(source, Dataset) else None
     labels = {clip.id: clip.label for clip in videos.clips} if videos else {}

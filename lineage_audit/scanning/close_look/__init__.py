@@ -3,7 +3,6 @@
 It marks a match as a verified copy, with its alignment, or takes back a wrong claim of one.
 """
 
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
@@ -72,18 +71,16 @@ def _name(test: str, match: Match) -> str:
 
 
 def _verdicts(pairs: Mapping[str, Pair], session: Session) -> Iterator[tuple[str, Verdict]]:
-    tasks: deque[tuple[str, Pair]] = deque()
+    tasks = []
     for name, pair in pairs.items():
         if (known := session.cache.get_json(name)) is None:
             tasks.append((name, pair))
         else:
             yield name, msgspec.convert(known, Verdict)
-    with session.bar("Looking closely", len(tasks)) as advance:
-        for (name, _), verdict in session.workers.run(_look, tasks):
-            advance(1)
-            if verdict:
-                session.cache.put_json([(name, msgspec.to_builtins(verdict, enc_hook=float))])
-                yield name, verdict
+    for (name, _), verdict in session.each("Looking closely", _look, tasks):
+        if verdict:
+            session.cache.put_json([(name, msgspec.to_builtins(verdict, enc_hook=float))])
+            yield name, verdict
 
 
 def _look(task: tuple[str, Pair]) -> Verdict | None:

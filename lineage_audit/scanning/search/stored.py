@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lineage_audit.detectors.interface import Detector
-from lineage_audit.detectors.registry import DETECTORS, signals_of
+from lineage_audit.detectors.registry import DETECTORS, QUICK, signals_of
 from lineage_audit.fingerprints.catalogue import Catalogue
 from lineage_audit.fingerprints.index_store import blaming, reading_index, require
 from lineage_audit.fingerprints.library import Library
@@ -78,7 +78,8 @@ def search_keys_of(catalogue: Catalogue) -> Searchable | None:
 
 def store_search_keys(catalogue: Catalogue, session: Session, store: Store) -> Any:
     """For an index: the keys of every detector that its fingerprints serve."""
-    able = [d for d in DETECTORS.values() if served(d.signals, catalogue.signals) == list(d.signals)]
+    offered = QUICK if catalogue.gap else list(DETECTORS.values())
+    able = [d for d in offered if served(d.signals, catalogue.signals) == list(d.signals)]
     return store_shards(catalogue.keys(), able, [session.cache_file, *catalogue.files], store, session)
 
 
