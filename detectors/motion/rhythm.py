@@ -30,8 +30,9 @@ SAME_PLACES = 0.2
 RETAKE = 0.35
 # Pictures are compared at so many moments. Where their likeness jumps by this much, a shared title ends.
 MOMENTS, LOOK_EVERY, TITLE_ENDS = 8, 3, 0.6
-# The least that any third of the overlap may agree, as a share of the whole.
-THROUGHOUT = 0.2
+# The least that any third of the overlap may agree, as a share of the whole; and before one camera, where
+# runs may start alike and then part, as a share of the best third.
+THROUGHOUT, EVENLY = 0.2, 0.4
 # The score of a runner-up among unrelated footage. Scores are offset by BASE, which evens out the leads
 # of faint and of strong chance matches.
 CHANCE, BASE = 2.2, 1.5
@@ -88,14 +89,15 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     start, stop = test.span[0] + shared * test.duration / len(ours)
     first, last = train.span[0] + (shared + offset) * train.duration / len(theirs)
     looks = dots(_looks(test, start, stop), _looks(train, first, last))
-    chance, discount = CHANCE, 1.0
+    # Two cameras agree for as long as both run. A shared title or one lucky burst lifts only the mean.
+    thirds = by_part(dots(a, b), np.sqrt(dots(a, a) * dots(b, b)), 3)
+    chance, discount, least = CHANCE, 1.0, THROUGHOUT * agreement
     if looks.mean() > SAME_PICTURE:
         if _places(test) @ _places(train) < SAME_PLACES:
             return None
         chance, discount = max(chance, float(score(RETAKE, len(a)))), 1 / SAME_CAMERA
-    # Two cameras agree for as long as both run. A shared title or one lucky burst lifts only the mean.
-    thirds = by_part(dots(a, b), np.sqrt(dots(a, a) * dots(b, b)), 3)
-    throughout = min(thirds) >= THROUGHOUT * agreement and np.abs(np.diff(looks)).max() < TITLE_ENDS
+        least = EVENLY * max(thirds)
+    throughout = min(thirds) >= least and np.abs(np.diff(looks)).max() < TITLE_ENDS
     return Match(
         "rerender" if throughout else "independent",
         strength=(BASE + best) * discount,

@@ -22,6 +22,10 @@ TICK, SPARSE = 1 / 15, 0.14
 TREND = 5.25
 # No tick is longer than this, so that a cut or a key frame cannot decide alone.
 LONGEST = 2.0
+# These cues join the network's output as they are, at this weight: the size of a step and its first
+# echoes, in brightness and in edges, and its speed. They know nothing of any simulator, and together the
+# two beat either alone on real rigs.
+PLAIN_CUES, PLAIN_WEIGHT = np.array([1, 3, 4, 5, 17, 19, 20, 32]), 0.55
 
 
 @remembered
@@ -47,9 +51,9 @@ def inputs(view: Fingerprint) -> Floats:
 
 @remembered
 def signature(view: Fingerprint) -> Floats:
-    """(ticks, 16), with the dimensions that vary most first."""
-    weights = _weights()
-    hidden = inputs(view) @ weights["in"] + weights["in bias"]
+    """(ticks, 24): the network's 16 dimensions, those that vary most first, and then the plain cues."""
+    weights, given = _weights(), inputs(view)
+    hidden = given @ weights["in"] + weights["in bias"]
     for layer, reach in enumerate(REACHES):
         before, now, after = np.maximum(hidden, 0) @ weights[f"{layer}"]
         hidden += now + weights[f"{layer} bias"]
@@ -57,7 +61,8 @@ def signature(view: Fingerprint) -> Floats:
         hidden[:-reach] += after[reach:]
     ticks = np.maximum(hidden, 0) @ weights["out"]
     ticks -= ticks.mean(axis=0)
-    return ticks / np.sqrt(1 + dots(ticks, ticks) / LONGEST**2)[:, None]
+    ticks /= np.sqrt(1 + dots(ticks, ticks) / LONGEST**2)[:, None]
+    return np.hstack([ticks, PLAIN_WEIGHT * given[:, given.shape[1] // 2 + PLAIN_CUES]])
 
 
 @cache
