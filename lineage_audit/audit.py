@@ -18,7 +18,7 @@ from lineage_audit.detectors.registry import GROUPS, QUICK, groups_of, in_groups
 from lineage_audit.errors import AuditError
 from lineage_audit.fingerprints import packing
 from lineage_audit.fingerprints.catalogue import Catalogue
-from lineage_audit.fingerprints.sides import catalogue_of, listing, open_sides, protected
+from lineage_audit.fingerprints.sides import catalogue_of, listing, open_side, open_sides, protected
 from lineage_audit.previews.gathering import gather
 from lineage_audit.report import Report, Side, Unchecked
 from lineage_audit.report.decisions import Review
@@ -27,6 +27,7 @@ from lineage_audit.report.gate import DEFAULT_GATE, Gate
 from lineage_audit.report.grouping import with_groups_and_scenes, with_lengths
 from lineage_audit.report.links import IDENTICAL_LISTED, judge
 from lineage_audit.report.model import check_rate
+from lineage_audit.report.nearest import REAL, against_real, nearest
 from lineage_audit.report.output import write_report
 from lineage_audit.report.sources import Sources
 from lineage_audit.runtime.outputs import OutputFolder
@@ -44,6 +45,7 @@ def scan(
     train: DatasetSource,
     test: DatasetSource | None = None,
     *,
+    real: DatasetSource | None = None,
     false_removal_rate: float = 0.01,
     detectors: str | Iterable[str | Detector] | None = None,
     calibration: str | Path | Calibration | None = None,
@@ -65,21 +67,29 @@ def scan(
     if it has none, its clips against each other. Files are written only if `out` names a folder.
     `decisions` is a file exported from the page, and `accept` one of known findings that pass the `gate`.
     `detectors` may hold a `Detector` of your own beside the names of ours.
+    If `test` came from a model, `real` names real held-out clips to set it against.
     `allow_shared_scenes` passes a split whose scenes give its class labels away.
     `quick` reads only train's key frames and looks only for copies, as does a scan against a quick index.
     Raises `AuditError` if the audit cannot run.
     """
-    inputs = [train, test, calibration, decisions, accept]
+    inputs = [train, test, real, calibration, decisions, accept]
     folder = None if out is None else OutputFolder(out, "scan", inputs)
     method = Method.of(false_removal_rate, detectors, calibration, decisions, accept, allow_shared_scenes)
-    with listing(cache, train, test):
+    if real is not None and test is None:
+        raise AuditError(
+            "--real sets generated clips against real ones, so name both TRAIN and the generated clips"
+        )
+    with listing(cache, train, test, real):
         opened, held_out = open_sides(train, test, read_options)
+        reals = [] if real is None else [open_side(real, read_options)]
     if quick := quick or any(map(screening.is_quick_index, opened.values())):
         screening.refuse_unless_train(opened, held_out)
         if detectors is not None:
             raise AuditError("a quick scan has one detector of its own; leave out --detectors")
+        if reals:
+            raise AuditError("a quick scan finds no replays; leave out --real")
         method = replace(method, detectors=QUICK, scenes=False)
-    roots = protected(opened.values(), train, read_options)
+    roots = protected([*opened.values(), *reals], train, read_options)
     if folder:
         folder.prepare(roots)
 
@@ -96,10 +106,17 @@ def scan(
         report = replace(method.audit(sides, held_out, session), gate=gate)
         if quick:
             report = replace(report, settings=report.settings | {"quick": gaps | {"gap": sides[0].gap}})
+        rows = list(nearest(report))
+        for side in reals:
+            trains = [each for each in sides if each.split not in held_out]
+            baseline = catalogue_of(side, REAL, session, method.signals, options=read_options)
+            found = replace(method, scenes=False).audit([*trains, baseline], [REAL], session)
+            report.settings[REAL] = against_real(report, found)
+            rows += nearest(found)
         if folder:
             datasets = {split: side for split, side in opened.items() if isinstance(side, Dataset)}
             sources = Sources.of(train, test, read_options, folder.path)
-            write_report(report, folder, datasets, gather(report, sides, session), sources)
+            write_report(report, folder, datasets, gather(report, sides, session), sources, rows)
         return report
 
     return run_job(job, roots, cache, workers, scheduler, progress)

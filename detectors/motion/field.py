@@ -49,6 +49,8 @@ LOOKS = (0.0, 0.8, 1.0)
 CHANCE_AT_LOOK = (0.03, 0.09, 0.16)
 LOOK_EVERY = 3
 PARTS = 5
+# Views that part are said to follow each other while they agree by this share of their best.
+FOLLOWS = 0.4
 # The best candidates are also tried with a crop, and without idle frames, unless they agree this well as
 # they are. That stops when it has failed to make so many in a row so much stronger.
 PLAIN, REFITTED, HELPED = 0.6, 3, 1.15
@@ -220,8 +222,9 @@ def _match(test: Fingerprint, train: Fingerprint, fit: Fit) -> Match | None:
         return None
     look = _look(test, train, fit)
     relationship: Relationship = "rerender"
+    shown = slice(None)
     if _differ_in_part(along, ours * theirs):
-        relationship = "nearby"
+        relationship, shown = "nearby", _following(along - FOLLOWS * max(parts) * ours * theirs)
     elif sorted(parts)[PARTS // 2] < 0.5 * agreement:
         # A rerender agrees wherever both clips run. One lucky burst lifts only the mean.
         relationship = "independent"
@@ -232,8 +235,8 @@ def _match(test: Fingerprint, train: Fingerprint, fit: Fit) -> Match | None:
         chance=max(CHANCE, strength(float(np.interp(look, LOOKS, CHANCE_AT_LOOK)), active) / predictability),
         least_chance=CHANCE,
         agreement=max(parts) if relationship == "nearby" else agreement,
-        test_span=_span(test, path.ours),
-        train_span=_span(train, path.theirs),
+        test_span=_span(test, path.ours[shown]),
+        train_span=_span(train, path.theirs[shown]),
     )
 
 
@@ -241,6 +244,13 @@ def _differ_in_part(products: Floats, both_move: Floats) -> bool:
     """Whether views that agree closely for a while also have a stretch in which they do not agree at all."""
     parts = by_part(products, both_move, PARTS)
     return max(parts) > 0.55 and min(parts) < 0.15 * max(parts)
+
+
+def _following(gains: Floats) -> slice:
+    """The stretch of steps whose gains have the greatest sum."""
+    totals = np.append(0, gains.cumsum())
+    stop = 1 + int((totals[1:] - np.minimum.accumulate(totals[:-1])).argmax())
+    return slice(int(totals[:stop].argmin()), stop)
 
 
 def _span(view: Fingerprint, steps: NDArray[np.intp]) -> tuple[float, float]:

@@ -15,6 +15,9 @@ from lineage_audit.cli._run_options import Share, judging_options, run_options, 
 @click.option(
     "--out", default="lineage-report", type=click.Path(path_type=Path), help="Folder for the report."
 )
+@click.option(
+    "--real", type=click.Path(), help="If a model made TEST: real held-out clips to set it against."
+)
 @judging_options
 @click.option("--max-leaked", type=Share(), default=0.0, help="Pass with up to this share of clips leaked.")
 @click.option(

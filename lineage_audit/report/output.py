@@ -10,6 +10,7 @@ from lineage_audit.files import write_text
 from lineage_audit.report import page, summary
 from lineage_audit.report.families import Member
 from lineage_audit.report.model import Report
+from lineage_audit.report.nearest import Nearest
 from lineage_audit.report.page import Previews
 from lineage_audit.report.sources import Sources
 from lineage_audit.runtime.outputs import OutputFolder
@@ -28,6 +29,7 @@ def write_report(
     datasets: Mapping[str, Dataset],
     previews: Previews,
     sources: Sources | None = None,
+    nearest: Sequence[Nearest] = (),
 ) -> None:
     """`datasets` holds, by split, those whose videos are at hand."""
     with out.writing(last="report.json") as folder:
@@ -35,6 +37,8 @@ def write_report(
         write_text(folder / "summary.md", summary.markdown(report))
         write_table(folder / "matches.csv", MATCH_COLUMNS, _matches(report))
         write_table(folder / "families.csv", ("family", "split", "clip"), _numbered(report.families))
+        if nearest:
+            write_table(folder / "nearest.csv", Nearest._fields, nearest)
         if report.scenes:
             write_table(folder / "scenes.csv", ("scene", "split", "clip"), _numbered(report.scenes.members))
         for side in report.datasets:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from lineage_audit.report import wording
+from lineage_audit.report import nearest, wording
 from lineage_audit.report.model import Report
 from lineage_audit.text import printable
 
@@ -29,6 +29,7 @@ def markdown(report: Report) -> str:
         f"{wording.headline(report)} {wording.gate_sentence(report, names=False)}",
         " ".join(wording.scene_sentences(report)),
         wording.chance_sentence(report),
+        " ".join(nearest.sentences(report)),
         review and f"Of the findings, a reviewer {review}.",
         _table(("Split", "Dataset", "Clips", "Unchecked", "Digest"), sides),
         _table(("Relationship", "Clips", "Meaning"), kinds),

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lineage_audit.detectors.interface import LEAKS, Span
-from lineage_audit.report import wording
+from lineage_audit.report import nearest, wording
 from lineage_audit.report.findings import Finding
 from lineage_audit.report.lists import cleaned_lists
 from lineage_audit.report.model import Report
@@ -51,6 +51,7 @@ def show(report: Report, console: Console) -> None:
             [_finding(f, len(report.datasets) > 2) for f in report.flagged],
             "matches.csv",
         )
+    _section(console, "Against real clips", list(nearest.sentences(report)), "nearest.csv")
     unchecked = [(f"{item.split} {item.clip}", item.reason) for item in report.unchecked]
     show_gaps(console, unchecked, report.notes, "report.json")
     console.print(Text(f"\n{printable(report.calibration['rests_on'])}", style="dim"))

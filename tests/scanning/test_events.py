@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from benchmarks.footage import footage, texture
 from lineage_audit import scan
+from lineage_audit.tables import read_table
 from tests.scanning.clips import by_clip, save
 
 FRAMES, RATE = 120, 15
@@ -71,3 +72,19 @@ def test_a_rerender_survives_a_pipeline(found, name):
 
 def test_other_events_through_the_same_cameras_and_pipelines_are_left_alone(found):
     assert [name for name in found if name.startswith("other-") and found[name].flagged] == []
+
+
+def test_generated_clips_are_set_against_real_ones_by_how_long_they_follow_train(tmp_path):
+    for event in range(8):
+        save(tmp_path / f"train/{event}.mp4", footage(event, frames=72))
+        save(tmp_path / f"real/{event}.mp4", footage(20 + event, scene=event, frames=24))
+    for event in range(6):
+        save(tmp_path / f"made/{event}.mp4", footage(event, frames=72, parts_at=None if event else 36))
+    sides = tmp_path / "train", tmp_path / "made"
+    report = scan(*sides, real=tmp_path / "real", detectors="motion", workers=1, out=tmp_path / "out")
+    rows = {(row["split"], row["test"]): row for row in read_table(tmp_path / "out/nearest.csv").rows}
+    parting, whole = rows["test", "0.mp4"], rows["test", "1.mp4"]
+    assert (parting["train"], parting["course"], whole["course"]) == ("0.mp4", "parts", "replays")
+    assert [parting.number("seconds"), whole.number("seconds")] == pytest.approx([1.6, 3], abs=0.4)
+    assert [rows["real", f"{event}.mp4"]["course"] for event in range(8)] == ["none"] * 8
+    assert report.settings["real"]["p_value"] < 0.01
