@@ -47,8 +47,10 @@ CLEAR_MOTION = 15
 # An encoder's own pulse is alike in any two clips of one still scene, and one step may be a light going on.
 ENCODER_PULSE = 1
 FEWEST_STEPS = 1.2
-# Re-encoded text strays up to 13 times, and a ball four pixels wide by 50 or more.
-STRAY = 25
+# Faint motion that compression erased strays up to 40 times, and a ball four pixels wide by over 200.
+STRAY = 80
+# The share of a still picture, in full detail, that compression may spoil. A changed word is more.
+SPOILED = 0.0015
 
 
 def look(test: Shot, train: Shot, hint: Alignment, objects: int = 0) -> Verdict:
@@ -133,7 +135,7 @@ def _outcome(table: Table, pairs: Pairs, agreement: Agreement, objects: int) -> 
     clean = agreement.grain <= COMPRESSION_GRAIN
     if agreement.misfit <= COPY_MISFIT and certainty(agreement, pairs) >= CERTAIN:
         if agreement.motion < ENCODER_PULSE or agreement.steps < FEWEST_STEPS:
-            return "still" if clean and not fine.unlike else "unclear"
+            return "still" if clean and fine.unlike <= SPOILED else "unclear"
         if agreement.repainted > REPAINTED:
             return "altered"
         # A robot repeats a policy's path to within a pixel, but not at one pace, nor among the same objects.
@@ -147,7 +149,7 @@ def _outcome(table: Table, pairs: Pairs, agreement: Agreement, objects: int) -> 
         if agreement.flat > FLAT_GROUND:
             return "simple" if clean else "unclear"
         return "copy"
-    if faint and clean and not fine.unlike:
+    if faint and clean and fine.unlike <= SPOILED:
         return "still"
     if agreement.misfit < SEPARATE_MISFIT or agreement.motion < CLEAR_MOTION or rendered:
         return "unclear"
