@@ -10,6 +10,8 @@ BLOCK = 4
 MOVING = 2
 # The correlation of a block's change at which it holds the same pixels in both, whatever shows between them.
 SHARED = 0.6
+# The share of the time for which it must change.
+STEADY = 0.4
 # An overlay lies within this share of the picture's side from one of its borders. What a clip is of does not.
 MARGIN = 0.3
 # A rerender moves where and when its source does. Elsewhere than under the overlay, these do not.
@@ -23,7 +25,9 @@ def share_only_an_overlay(ours: Floats, theirs: Floats) -> bool:
         return False
     aa, bb, ab = (block_means(product, BLOCK) for product in (a * a, b * b, a * b))
     energy = (aa + bb).mean(axis=0) / 2
-    shared = (energy > MOVING**2) & (ab.mean(axis=0) > SHARED * energy)
+    # A gripper at the foot of a wrist camera's picture is shared too, but moves only now and then.
+    steady = (ab > MOVING**2).mean(axis=0) > STEADY
+    shared = steady & (ab.mean(axis=0) > SHARED * energy)
     for turn in range(4):
         along = np.rot90(shared, turn)
         depth = round(MARGIN * len(along))

@@ -114,7 +114,11 @@ def _judge(table: Table, pairs: Pairs, objects: int) -> Verdict:
     pairs = pairs.part(np.isin(pairs.asking, np.concatenate([run.asking for run in content or runs])))
     agreement = _measure(table, table.distinct(pairs), JUDGED_CELLS, JUDGED_FRAMES)
     if not content:
-        return Verdict("title" if agreement.look >= SAME_LOOK else "unclear", table.alignment(pairs))
+        # The run may reach into a dissolve, so it need not fit as well as a copy.
+        shared = agreement.look >= SAME_LOOK and (
+            agreement.misfit <= COPY_MISFIT or agreement.change >= PICKED
+        )
+        return Verdict("title" if shared else "unclear", table.alignment(pairs))
     outcome = _outcome(table, pairs, agreement, objects)
     if outcome in SAME and any(have_parted(table, run) for run in content):
         outcome = "unclear"
@@ -163,7 +167,8 @@ def _start_alike(table: Table) -> bool:
     """Whether the views open on one picture, as when a model replays a clip from its first frame."""
     if any(shot.times[0] > shot.whole[0] for shot in table.shots):
         return False
-    return bool(table.costs[0, :3].min() <= np.quantile(table.costs.min(axis=1), 0.2))
+    nearest = table.costs.min(axis=1)
+    return bool(table.costs[0].argmin() <= 2 and nearest[0] <= np.quantile(nearest, 0.2))
 
 
 def certainty(agreement: Agreement, pairs: Pairs) -> float:
