@@ -7,10 +7,10 @@ from lineage_audit.detectors.close.outcome import Verdict
 from lineage_audit.detectors.interface import LEAKS, Match
 from lineage_audit.scanning.evidence import CLOSE, Evidence
 
-# The lead from which a match may get flagged.
-MAY_BE_FLAGGED = 0.7
+# The lead from which a match may get flagged, and from which a claim of the same footage may.
+MAY_BE_FLAGGED, MAY_BE_FLAGGED_AS_COPY = 0.7, 0.4
 # A doubt is worth following up if the match is this many times as strong as the next. Faint copies of one
-# speaker are, and about one independent clip in twelve.
+# speaker are, and few other takes.
 AHEAD = 1.55
 # A small part of a picture is faint in a fingerprint, and seldom fits, so there this agreement will do.
 REFRAMED = 0.6
@@ -35,13 +35,15 @@ class Doubts:
         matches, flaggable = [], set()
         for item in evidence:
             for match in item.matches:
-                if match.verified or (is_about_event(match) and item.lead(match) >= MAY_BE_FLAGGED):
+                if match.verified or _may_be_flagged(match, item):
                     flaggable.add(match.train)
                     matches.append(match)
                 elif match.alignment and (match.agreement >= CLOSE or _is_ahead(match, item)):
                     matches.append(match)
         chosen: dict[str, Match] = {}
-        for match in sorted(matches, key=lambda match: (not match.alignment, -match.agreement, match.train)):
+        for match in sorted(
+            matches, key=lambda m: (not m.alignment, m.train not in flaggable, -m.agreement, m.train)
+        ):
             chosen.setdefault(match.train, match)
         return Doubts(list(chosen.values()), flaggable)
 
@@ -62,6 +64,11 @@ class Doubts:
 def is_about_event(match: Match) -> bool:
     """As opposed to a match that only says that two views look alike."""
     return match.relationship in (*LEAKS, "nearby") or match.alignment is not None
+
+
+def _may_be_flagged(match: Match, evidence: Evidence) -> bool:
+    least = MAY_BE_FLAGGED_AS_COPY if match.relationship == "copy" else MAY_BE_FLAGGED
+    return is_about_event(match) and evidence.lead(match) >= least
 
 
 def _is_ahead(match: Match, evidence: Evidence) -> bool:
