@@ -148,6 +148,8 @@ class Match:
     """How the two would lie on each other as a copy. A detector gives one to ask for a close look."""
     least_chance: float | None = None
     """If `chance` was raised because the two look alike: what it would be if they did not."""
+    tentative: bool = False
+    """Whether it rests on so little that, where both videos are at hand, only a close look may flag it."""
 
 
 class Detector(Protocol):

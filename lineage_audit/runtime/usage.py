@@ -39,7 +39,7 @@ def recording(cache: Store, roots: Iterable[Path]) -> Iterator[None]:
         # If the disk is full, the run has said so already or did not need it.
         with suppress(sqlite3.Error):
             record = {"datasets": datasets, "time": time.time(), "keys": (keys := sorted(used))}
-            cache.put([(RUN + key_of(*datasets, *keys), as_value(record))])
+            cache.put([(RUN + key_of(*datasets, *keys), as_value(record))] if keys else [])
 
 
 def runs(folder: Path) -> list[Run]:

@@ -37,7 +37,7 @@ def test_adaptation_grows_with_the_number_of_probes_and_has_no_cliff():
     wide = leads_of(np.random.default_rng(1), 60, 1.6)
     levels = [fitted(wide[:count]).level for count in range(61)]
     assert levels[0] == PRIOR.level and levels[15] > 0.9 and levels[60] > 1
-    assert np.abs(np.diff(levels)).max() < 0.2
+    assert np.abs(np.diff(levels[5:])).max() < 0.1
 
 
 def test_a_detector_that_judges_few_clips_adapts_all_the_same():

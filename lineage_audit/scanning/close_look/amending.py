@@ -41,6 +41,8 @@ def amended(
             return _confirmed(match, verdict, leading)
         if match.relationship not in LEAKS:
             return match
+        if match.tentative and match.train in at_hand:
+            return replace(match, relationship="same-scene", alignment=None)
         # A title is in many train clips, and not all of them need a look.
         if any(_rests_on(match, title, verdict.outcome == "title") for title in titles):
             return replace(match, relationship="independent", alignment=None)
