@@ -168,11 +168,19 @@ def test_one_gesture_decides_one_finding(visit, tmp_path):
     assert decided(page) == {"0": "dismissed", "1": "dismissed"}
 
 
+def turn_to(tab, tally):
+    """A headless tab never gains focus by itself, and between files the storage event can be lost."""
+    script = """words => dispatchEvent(new Event("focus"))
+        && document.getElementById("tally").textContent.includes(words)"""
+    tab.wait_for_function(script, arg=tally, polling=100)
+
+
 def test_two_tabs_keep_each_others_decisions(visit, tmp_path):
     first, second = (visit(written(FOUR, tmp_path)) for _ in range(2))
     press(first, "c")
+    turn_to(second, "1 confirmed, 0 dismissed")
     press(second, "jd")
-    expect(first.locator("#tally")).to_contain_text("1 confirmed, 1 dismissed")
+    turn_to(first, "1 confirmed, 1 dismissed")
     first.reload()
     assert decided(first) == {"0": "confirmed", "1": "dismissed"}
 
