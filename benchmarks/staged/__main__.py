@@ -1,4 +1,4 @@
-"""Writes train/, test/ and truth.csv. Needs `pip install mujoco`, and Debian's libosmesa6 or a GPU.
+"""Writes train/, test/ and truth.csv. Needs the extra `staged`, and Debian's libosmesa6 or a GPU.
 
 MUJOCO_GL=osmesa python -m benchmarks.staged arm OUT && python -m benchmarks.accuracy OUT
 

@@ -145,9 +145,7 @@ def _window_keys(view: Fingerprint, asking: bool) -> dict[str, Keys]:
     keys, rows = {"whole": Keys.whole(unit(whole), view)}, np.stack([at_places(v, places) for v in variants])
     if len(ticks) >= min(WINDOWS):
         # Takes of one task move in much the same places, and differ most in their timing.
-        timing = np.zeros((len(ticks), TIMING), np.float32)
-        if len(view.times) > 2:
-            timing = at_places(signature(view)[:, :TIMING], (ticks - view.times[0]) / tick - 0.5)
+        timing = at_places(signature(view)[:, :TIMING], (ticks - view.times[0]) / tick - 0.5)
         timing *= TIMING_WEIGHT * np.linalg.norm(rows[0]) / (np.linalg.norm(timing) + 1e-6)
         rows = np.concatenate([rows, np.broadcast_to(timing, (len(rows), *timing.shape))], axis=2)
     for length, phase in WINDOWS.items():

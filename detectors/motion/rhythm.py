@@ -56,7 +56,16 @@ class Rhythm(Detector):
         return _keys(test, phase=2)
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
-        return [_compare(test, c.fingerprint.around(c.train_time, 1.5 * WINDOW_SECONDS)) for c in candidates]
+        return [_compare(test, _opposite(test, candidate)) for candidate in candidates]
+
+
+def _opposite(test: Fingerprint, candidate: Candidate) -> Fingerprint:
+    """Of a long train view, the part where the keys put test. A part's signature is derived every time."""
+    train = candidate.fingerprint
+    if train.duration <= 4 * WINDOW_SECONDS:
+        return train
+    middle = np.clip(candidate.train_time + sum(test.span) / 2 - candidate.test_time, *train.span)
+    return train.around(float(middle), 0.7 * test.duration)
 
 
 def _keys(view: Fingerprint, phase: int) -> dict[str, Keys]:
