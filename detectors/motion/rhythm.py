@@ -33,6 +33,9 @@ MOMENTS, LOOK_EVERY, TITLE_ENDS = 8, 3, 0.6
 # The least that any third of the overlap may agree, as a share of the whole; and before one camera, where
 # runs may start alike and then part, as a share of the best third.
 THROUGHOUT, EVENLY = 0.2, 0.4
+# A true match fits at one offset, give or take this many ticks. An encoder's pulse, or a steady beat, fits at
+# many, so what a pair scores elsewhere is its own measure of chance.
+PEAK = 5
 # The score of a runner-up among unrelated footage. Scores are offset by BASE, which evens out the leads
 # of faint and of strong chance matches.
 CHANCE, BASE = 2.2, 1.5
@@ -89,7 +92,9 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     if min(len(test.times), len(train.times)) < FEWEST_SAMPLES:
         return None
     theirs = signature(train)
-    best, ours, offset = max((_best_offset(each, theirs) for each in _paces(test, train)), key=lambda f: f[0])
+    best, echo, ours, offset = max(
+        (_best_offset(each, theirs) for each in _paces(test, train)), key=lambda f: f[0]
+    )
     if best <= 0:
         return None
     shared = np.array([max(0, -offset), min(len(ours), len(theirs) - offset)])
@@ -100,7 +105,7 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     looks = dots(_looks(test, start, stop), _looks(train, first, last))
     # Two cameras agree for as long as both run. A shared title or one lucky burst lifts only the mean.
     thirds = by_part(dots(a, b), np.sqrt(dots(a, a) * dots(b, b)), 3)
-    chance, discount, least = CHANCE, 1.0, THROUGHOUT * agreement
+    chance, discount, least = max(CHANCE, echo), 1.0, THROUGHOUT * agreement
     if looks.mean() > SAME_PICTURE:
         if _places(test) @ _places(train) < SAME_PLACES:
             return None
@@ -130,8 +135,8 @@ def _paces(test: Fingerprint, train: Fingerprint) -> list[Floats]:
     return paces or [ticks]
 
 
-def _best_offset(ours: Floats, theirs: Floats) -> tuple[float, Floats, int]:
-    """Its score, `ours`, and the tick of `theirs` that lies opposite our first."""
+def _best_offset(ours: Floats, theirs: Floats) -> tuple[float, float, Floats, int]:
+    """Its score, the best score elsewhere, `ours`, and the tick of `theirs` that lies opposite our first."""
     rows, columns = len(ours), len(theirs)
     margin = rows - int(LEAST_SHARE * min(rows, columns))
     padded = np.zeros((rows, columns + rows), np.float32)
@@ -148,7 +153,8 @@ def _best_offset(ours: Floats, theirs: Floats) -> tuple[float, Floats, int]:
     scores = score(correlations.clip(0, 1), last - first)
     if abs(rows - columns) <= 1:
         scores[margin] *= TOGETHER
-    return float(scores.max()), ours, int(offsets[scores.argmax()])
+    offset = int(offsets[scores.argmax()])
+    return float(scores.max()), float(scores[np.abs(offsets - offset) > PEAK].max(initial=0)), ours, offset
 
 
 @remembered
