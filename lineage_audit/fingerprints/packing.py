@@ -16,12 +16,14 @@ VERSION = FINGERPRINT_VERSION
 FIRST_SIGNALS = {"maps": 1, "tracks": 1}
 FIRST_NAMES = {"maps": "maps/changes"} | {name: f"tracks/{name}" for name in ("centres", "radii", "errors")}
 BYTES_PER_SECOND = 4000
+# The header, the first maps and the colours take about this much, however short the view is.
+BYTES_AT_LEAST = 2000
 # Busy footage overruns that budget, and has changes large enough to spare its lowest bits.
 GRAINS = (1, 2, 4, 8)
 
 
 def pack(fingerprint: Fingerprint) -> bytes:
-    budget = BYTES_PER_SECOND * max(fingerprint.duration, 1)
+    budget = BYTES_AT_LEAST + BYTES_PER_SECOND * max(fingerprint.duration, 1)
     for grain in GRAINS:
         packed = _pack(fingerprint, grain)
         if len(packed) <= budget:
