@@ -51,9 +51,9 @@ LOOK_EVERY = 3
 PARTS = 5
 # Views that part are said to follow each other while they agree by this share of their best.
 FOLLOWS = 0.4
-# The best candidates are also tried with a crop, and without idle frames, unless they agree this well as
-# they are. That stops when it has failed to make so many in a row so much stronger.
-PLAIN, REFITTED, HELPED = 0.6, 3, 1.15
+# So many of the best candidates are also tried with a crop, and without idle frames, unless they agree this
+# well as they are.
+REFITTED, PLAIN = 4, 0.6
 # Chance has more to pick from with a mirror, and with a crop.
 MIRRORED, REFRAMED = 0.95, 0.88
 # A mirror is tried only below this agreement, which the wrong side seldom reaches.
@@ -123,12 +123,11 @@ class MotionField(Detector):
             n: _first_fit(test, train, mirrored) for n, train in enumerate(trains) if len(train.times) > 1
         }
         # Where refitting helps the best, it must be offered to the runners-up too, or the best would lead.
-        in_vain = 0
-        for number in sorted(fits, key=lambda number: -fits[number].score()):
-            plain, fits[number] = fits[number], _refit(test, trains[number], fits[number])
-            in_vain = 0 if fits[number].score() > HELPED * plain.score() else in_vain + 1
-            if in_vain == REFITTED:
-                break
+        order = sorted(fits, key=lambda number: -fits[number].score())
+        plain = fits[order[0]].score() if order else 0
+        fits |= {number: _refit(test, trains[number], fits[number]) for number in order[:REFITTED]}
+        if any(fit.score() > plain for fit in fits.values()):
+            fits |= {number: _refit(test, trains[number], fits[number]) for number in order[REFITTED:]}
         return [_match(test, train, fits[n]) if n in fits else None for n, train in enumerate(trains)]
 
 
