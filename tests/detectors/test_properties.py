@@ -13,7 +13,7 @@ from lineage_audit.detectors.signals import bars, reducing
 from lineage_audit.detectors.signals.maps import MAPS
 from lineage_audit.detectors.temporal.alignment import best_line
 from lineage_audit.detectors.temporal.geometry import Crop
-from lineage_audit.fingerprints.packing import BYTES_PER_SECOND, pack, unpack
+from lineage_audit.fingerprints.packing import BYTES_AT_LEAST, BYTES_PER_SECOND, pack, unpack
 
 SEEDS = range(6)
 
@@ -82,7 +82,7 @@ def test_packing_keeps_a_quiet_view_whole_and_a_busy_one_within_its_budget():
     assert np.array_equal(again.grey, quiet.grey) and np.array_equal(again.edges, quiet.edges)
     assert again.times == pytest.approx(quiet.times, abs=1e-6)
     busy = fingerprint_of(footage(1, frames=60, pan=True))
-    assert len(pack(busy)) <= 4 * BYTES_PER_SECOND
+    assert len(pack(busy)) <= BYTES_AT_LEAST + 4 * BYTES_PER_SECOND
     assert np.abs(unpack(pack(busy)).grey.astype(int) - busy.grey).max() <= 4
 
 
