@@ -134,7 +134,7 @@ class Match:
     """What the pair is, should it stand out from the other candidates."""
     strength: float
     """Positive; only ratios of strengths within one detector matter."""
-    chance: float
+    baseline: float
     """The strength of a typical runner-up, for when train holds nothing better to compare with."""
     agreement: float
     """Up to 1: how well the two agree where they overlap, however briefly."""
@@ -146,8 +146,8 @@ class Match:
     """The train view's key. The scan fills it in."""
     alignment: Alignment | None = None
     """How the two would lie on each other as a copy. A detector gives one to ask for a close look."""
-    least_chance: float | None = None
-    """If `chance` was raised because the two look alike: what it would be if they did not."""
+    least_baseline: float | None = None
+    """If `baseline` was raised because the two look alike: what it would be if they did not."""
     tentative: bool = False
     """Whether it rests on so little that, where both videos are at hand, only a close look may flag it."""
 

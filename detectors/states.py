@@ -21,7 +21,7 @@ FEWEST_STEPS = 6
 LEAST_SHARE = 0.6
 SAME_EVENT = 0.1
 # The distance between two takes of one task.
-CHANCE_DISTANCE = 0.25
+BASELINE_DISTANCE = 0.25
 # Takes of one task lie this much closer as routes than they do step for step, since their pace is forgiven.
 ROUTE_PENALTY = 3.0
 
@@ -175,7 +175,7 @@ class Recorded(Detector):
         return Match(
             "rerender" if found.distance <= SAME_EVENT else "nearby",
             strength=1 / (found.distance + PRECISION),
-            chance=1 / CHANCE_DISTANCE,
+            baseline=1 / BASELINE_DISTANCE,
             agreement=1 - found.distance,
             test_span=(float(ours[0]), float(ours[1])),
             train_span=(float(theirs[0]), float(theirs[1])),

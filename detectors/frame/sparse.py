@@ -97,8 +97,8 @@ def _compare(test: Fingerprint, candidate: Candidate) -> Match:
     # The other key frames of a long video are retakes too, if its camera stands still.
     elsewhere = np.abs(train.times[frames] - train.times[frames[frame]]) > 2 * test.duration
     retake = min(RETAKE, float(apart[:, elsewhere].min(initial=1)))
-    strength, chance = ((max(0, each) + ROUNDING) ** -0.5 for each in (distance, retake))
-    match = Match("independent", strength, chance, 1 - distance, piece.test_span, piece.train_span)
+    strength, baseline = ((max(0, each) + ROUNDING) ** -0.5 for each in (distance, retake))
+    match = Match("independent", strength, baseline, 1 - distance, piece.test_span, piece.train_span)
     if distance > DOUBTFUL:
         return match
     relationship: Relationship = "copy" if distance <= SAME else "same-scene"

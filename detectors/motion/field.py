@@ -43,10 +43,10 @@ TIMING, TIMING_WEIGHT = 16, 1.4
 # A key for a moment takes the change over this long, which a trim by a frame or two hardly alters.
 MOMENT_SECONDS = 0.5
 # The strength of a runner-up among unrelated footage.
-CHANCE = 0.3
+BASELINE = 0.3
 # Takes of one task agree a little however long they run, and more the more alike their pictures are.
 LOOKS = (0.0, 0.8, 1.0)
-CHANCE_AT_LOOK = (0.03, 0.09, 0.16)
+BASELINE_AT_LOOK = (0.03, 0.09, 0.16)
 LOOK_EVERY = 3
 PARTS = 5
 # Views that part are said to follow each other while they agree by this share of their best.
@@ -229,8 +229,10 @@ def _match(test: Fingerprint, train: Fingerprint, fit: Fit) -> Match | None:
     return Match(
         relationship,
         strength=strength(agreement, active) * path.discount * fit.discount() / predictability,
-        chance=max(CHANCE, strength(float(np.interp(look, LOOKS, CHANCE_AT_LOOK)), active) / predictability),
-        least_chance=CHANCE,
+        baseline=max(
+            BASELINE, strength(float(np.interp(look, LOOKS, BASELINE_AT_LOOK)), active) / predictability
+        ),
+        least_baseline=BASELINE,
         agreement=max(parts) if relationship == "nearby" else agreement,
         test_span=_span(test, path.ours[shown]),
         train_span=_span(train, path.theirs[shown]),

@@ -38,7 +38,7 @@ THROUGHOUT, EVENLY = 0.2, 0.4
 PEAK = 5
 # The score of a runner-up among unrelated footage. Scores are offset by BASE, which evens out the leads
 # of faint and of strong chance matches.
-CHANCE, BASE = 2.2, 1.5
+BASELINE, BASE = 2.2, 1.5
 
 
 class Rhythm(Detector):
@@ -105,17 +105,17 @@ def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     looks = dots(_looks(test, start, stop), _looks(train, first, last))
     # Two cameras agree for as long as both run. A shared title or one lucky burst lifts only the mean.
     thirds = by_part(dots(a, b), np.sqrt(dots(a, a) * dots(b, b)), 3)
-    chance, discount, least = max(CHANCE, echo), 1.0, THROUGHOUT * agreement
+    baseline, discount, least = max(BASELINE, echo), 1.0, THROUGHOUT * agreement
     if looks.mean() > SAME_PICTURE:
         if _places(test) @ _places(train) < SAME_PLACES:
             return None
-        chance, discount = max(chance, float(score(RETAKE, len(a)))), 1 / SAME_CAMERA
+        baseline, discount = max(baseline, float(score(RETAKE, len(a)))), 1 / SAME_CAMERA
         least = EVENLY * max(thirds)
     throughout = min(thirds) >= least and np.abs(np.diff(looks)).max() < TITLE_ENDS
     return Match(
         "rerender" if throughout else "independent",
         strength=(BASE + best) * discount,
-        chance=(BASE + chance) * discount,
+        baseline=(BASE + baseline) * discount,
         agreement=agreement,
         test_span=(float(start), float(stop)),
         train_span=(float(first), float(last)),

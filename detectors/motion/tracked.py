@@ -16,7 +16,7 @@ from lineage_audit.detectors.tracks.record import KINDS
 # Evidence is in nats. This much more of it doubles the strength of a match that had none.
 NATS = 20.0
 # The evidence that a runner-up has where train holds nothing similar.
-CHANCE_NATS = 3.0
+BASELINE_NATS = 3.0
 
 
 class Stretch(NamedTuple):
@@ -95,7 +95,7 @@ def _match(found: "tracks.TrackMatch", test_span: NDArray, train_span: NDArray) 
     return Match(
         "rerender",
         strength=1 + found.evidence / NATS,
-        chance=1 + CHANCE_NATS / NATS,
+        baseline=1 + BASELINE_NATS / NATS,
         agreement=max(0, found.evidence) / (abs(found.evidence) + NATS / 4),
         test_span=tuple(test_span.tolist()),
         train_span=tuple(train_span.tolist()),

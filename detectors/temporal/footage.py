@@ -36,9 +36,9 @@ DOUBTFUL = 0.8
 WORTH_ALIGNING = 0.3
 # What separate events reach: when the picture was also turned or cropped, which no retake does; before
 # one camera; and on a plain ground, where some crop of any event fits.
-CHANCE_IF_REFRAMED = 0.33
-CHANCE_IN_ONE_SCENE = 0.55
-CHANCE_ON_PLAIN_GROUND = 0.85
+BASELINE_IF_REFRAMED = 0.33
+BASELINE_IN_ONE_SCENE = 0.55
+BASELINE_ON_PLAIN_GROUND = 0.85
 # A generator that repaints a clip leaves its pictures and their change less alike than these.
 COPY_LOOK = 0.96
 COPY_CHANGE = 0.85
@@ -143,10 +143,12 @@ def _judge(
     reframed = orientation > 0 or crop.distance(Crop.nearest(keys.WHOLE, keys.WHOLE)) > 0.11
     look = float(np.median(aligned.looks[aligned.run]))
     # Only the same scene, to its last detail, shows that a picture was reframed and not filmed anew.
-    in_scene = np.interp(look * reframed, [0.9, COPY_LOOK + 0.02], [CHANCE_IN_ONE_SCENE, CHANCE_IF_REFRAMED])
-    chance = float(np.interp(scene, [0.15, 0.4], [CHANCE_ON_PLAIN_GROUND, in_scene]))
+    in_scene = np.interp(
+        look * reframed, [0.9, COPY_LOOK + 0.02], [BASELINE_IN_ONE_SCENE, BASELINE_IF_REFRAMED]
+    )
+    baseline = float(np.interp(scene, [0.15, 0.4], [BASELINE_ON_PLAIN_GROUND, in_scene]))
     if not orientation:
-        chance = max(chance, min(_out_of_step(a, b, 2 * lag), CHANCE_ON_PLAIN_GROUND))
+        baseline = max(baseline, min(_out_of_step(a, b, 2 * lag), BASELINE_ON_PLAIN_GROUND))
 
     test_span = (float(times[0]), float(times[-1]) + test.period)
     start, stop = aligned.line(np.array(test_span)).clip(*train.span)
@@ -160,7 +162,7 @@ def _judge(
         repainted |= test.is_tracked and bool(np.std(ours[samples] - partners) > CELL_NOISE)
         relationship = "nearby" if have_parted(test, aligned) else "rerender" if repainted else "copy"
     # Repeating motion, and a few tracked objects, leave so little free that separate events can coincide.
-    repeats = chance >= 0.7 and agreement < 0.98
+    repeats = baseline >= 0.7 and agreement < 0.98
     few_objects = any(
         len(view.arrays[TRACKS.name]["radii"][0]) < 3 for view in (test, train) if view.is_tracked
     )
@@ -170,7 +172,7 @@ def _judge(
     return Match(
         relationship,
         strength=strength(agreement, active),
-        chance=strength(chance, max(active, 4)),
+        baseline=strength(baseline, max(active, 4)),
         agreement=agreement,
         test_span=test_span,
         train_span=piece.train_span,

@@ -28,9 +28,9 @@ class Evidence(NamedTuple):
 
     def lead(self, match: Match) -> float:
         """The logarithm of a match's strength over the runners-up's."""
-        chance, levels = math.log(match.chance), list(map(math.log, self.runners_up))
-        runners_up = (sum(levels) + chance * (RUNNERS_UP - len(levels))) / RUNNERS_UP
-        return math.log(match.strength) - max(chance, runners_up)
+        baseline, levels = math.log(match.baseline), list(map(math.log, self.runners_up))
+        runners_up = (sum(levels) + baseline * (RUNNERS_UP - len(levels))) / RUNNERS_UP
+        return math.log(match.strength) - max(baseline, runners_up)
 
     def to_json(self) -> Any:
         return msgspec.to_builtins(self, enc_hook=lambda number: number.item())

@@ -11,7 +11,7 @@ from lineage_audit.detectors.interface import LEAKS, Candidate, Detector, Match
 from lineage_audit.fingerprints.library import Library
 from lineage_audit.scanning.evidence import CLOSE, RUNNERS_UP
 
-# A match is kept if it is the best, or this many times as strong as chance.
+# A match is kept if it is the best, or this many times as strong as its baseline.
 KEPT = math.exp(0.2)
 # A match that agrees this well in another part of the test view has its own source.
 ELSEWHERE = 0.75
@@ -21,7 +21,7 @@ TOWERING, RISING = 3.0, 1.5
 # Takes of one task all stand above chance, but they fade. So beyond this many candidates, one that agrees
 # loosely may be a version only if it has this share of the best one's strength.
 LOOSE_VERSIONS, LEVEL = 18, 0.55
-# Detectors state chance for a train set of this size. In a larger one the best of it grows by a small power,
+# Detectors state baselines for a train set of this size. In a larger one they grow by a small power,
 # even while the runners-up stay too weak to show that.
 USUAL_TRAIN = 1000
 CROWDING = 0.055
@@ -50,21 +50,21 @@ class Ranking:
         runners_up = [rival.strength for rival in rivals]
         usual = runners_up[-1] if len(runners_up) == RUNNERS_UP else 0
         matches = (each for match in self.ranked for each in (match, *self.twins.get(match.train, ())))
-        shortfall = math.prod(rival.strength / rival.chance for rival in rivals) ** (1 / RUNNERS_UP)
+        shortfall = math.prod(rival.strength / rival.baseline for rival in rivals) ** (1 / RUNNERS_UP)
         best, *others = (_relieved(match, shortfall) for match in matches)
         worthy = [
             match
             for match in others
             if _may_be_copy(match)
             or self.detector.identical
-            or match.strength > KEPT * max(match.chance, usual)
+            or match.strength > KEPT * max(match.baseline, usual)
         ]
         return [best, *worthy], runners_up
 
     def _enter(self, waiting: Iterator[tuple[str, Candidate]], count: int) -> bool:
         candidates = dict(islice(waiting, count))
         compared = zip(candidates, self.detector.compare(self.test, list(candidates.values())), strict=True)
-        matches = [replace(m, train=key, chance=m.chance * self.crowding) for key, m in compared if m]
+        matches = [replace(m, train=key, baseline=m.baseline * self.crowding) for key, m in compared if m]
         self.found_copy = any(map(_may_be_copy, matches))
         self.unmatched += len(candidates) - len(matches)
         for match in sorted(matches, key=lambda match: -match.strength):
@@ -100,19 +100,19 @@ class Ranking:
             match, below = others[count - 1], [each.strength for each in others[count : count + RUNNERS_UP]]
             # A list that merely ends is no cliff, since train may be a few takes of one task.
             ended = RUNNERS_UP if match.agreement >= self.detector.same_event else self.unmatched
-            below = (below + [match.chance] * ended)[:RUNNERS_UP]
+            below = (below + [match.baseline] * ended)[:RUNNERS_UP]
             if below and self._stands_above(match, 0) and self._stands_above(match, geometric_mean(below)):
                 return others[count:]
         return others
 
     def _stands_above(self, match: Match, usual: float) -> bool:
         needed = RISING if match.agreement >= self.detector.same_event else TOWERING
-        return match.relationship in LEAKS and match.strength > needed * max(usual, match.chance)
+        return match.relationship in LEAKS and match.strength > needed * max(usual, match.baseline)
 
 
 def _may_be_leak(match: Match) -> bool:
     """Runners-up can only shorten a lead, so a match that hardly leads chance needs none."""
-    return match.relationship in LEAKS and match.strength > KEPT * match.chance
+    return match.relationship in LEAKS and match.strength > KEPT * match.baseline
 
 
 def _relieved(match: Match, shortfall: float) -> Match:
@@ -120,9 +120,9 @@ def _relieved(match: Match, shortfall: float) -> Match:
 
     Otherwise train, which has one look, would lead less against itself than repainted clips lead against it.
     """
-    if match.least_chance is None or shortfall >= 1:
+    if match.least_baseline is None or shortfall >= 1:
         return match
-    return replace(match, chance=min(match.chance, max(match.least_chance, match.chance * shortfall)))
+    return replace(match, baseline=min(match.baseline, max(match.least_baseline, match.baseline * shortfall)))
 
 
 def _may_be_copy(match: Match) -> bool:

@@ -71,7 +71,7 @@ def test_no_length_or_content_trips_a_detector(seed):
                 candidates = [Candidate(t, rng.uniform(*test.span), rng.uniform(*t.span)) for t in trains]
                 for train, match in zip(trains, detector.compare(test, candidates), strict=True):
                     if match:
-                        assert 0 < match.strength < np.inf and match.chance > 0
+                        assert 0 < match.strength < np.inf and match.baseline > 0
                         assert 0 <= match.test_span[0] <= match.test_span[1] <= test.span[1] + 1e-6
                         assert 0 <= match.train_span[0] <= match.train_span[1] <= train.span[1] + 1e-6
 

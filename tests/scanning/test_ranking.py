@@ -13,7 +13,7 @@ class Lone(Detector):
 
 def chance_among(train_views):
     (match,), _ = Ranking(Lone(), None, None, train_views).run(iter([("a", None)]))
-    return match.chance
+    return match.baseline
 
 
 def test_a_match_with_no_runners_up_counts_for_less_in_a_large_train_set():

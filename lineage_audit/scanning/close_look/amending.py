@@ -66,7 +66,7 @@ def _confirmed(match: Match, verdict: Verdict, leading: bool) -> Match:
     return replace(
         match,
         relationship="copy",
-        chance=min(match.chance, match.strength / STILL_ODDS) if still else match.chance,
+        baseline=min(match.baseline, match.strength / STILL_ODDS) if still else match.baseline,
         agreement=verdict.agreement,
         test_span=verdict.alignment.test_span,
         train_span=verdict.alignment.train_span,
