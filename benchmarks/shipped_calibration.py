@@ -32,12 +32,14 @@ from lineage_audit.tables import read_table
 # No figure in the docs is measured on this seed's families.
 SEED = 7001
 CLIPS = 300
+# Tracks hardly ever agree by chance among fewer collisions than this.
+WORLDS = {"collision": 1000, "billiards": CLIPS, "balls": CLIPS}
 # A domain shows a detector's tail if this many of its clips have a lead at all.
-FEWEST = 5
-# A lead that even the widest domain gives less often than this shows a family.
-FAMILY_P = 0.003
+FEWEST = 15
+# A lead shows a family if it is this many times the longest that any domain gave.
+BEYOND = 1.2
 # Each fit starts from a tail so vague, and is repeated from its own result so often, that the data decides.
-START, ROUNDS = Tail(1.0, 0.4, 6.0), 3
+START, ROUNDS = Tail(1.0, 0.4, 6.0), 6
 
 
 def real(split: Path) -> Dataset:
@@ -59,7 +61,7 @@ def generated(folder: Path) -> Dataset:
 
 def simulated(folder: Path, world: str) -> Dataset:
     if not folder.exists():
-        settings = Settings(world, SEED, train=CLIPS, exact=0, rerenders=0, nearby=0, independent=0)
+        settings = Settings(world, SEED, train=WORLDS[world], exact=0, rerenders=0, nearby=0, independent=0)
         write_split(folder, settings, development=False)
     dataset, states = open_dataset(folder / "train"), read_states(folder)
     clips = []
@@ -74,7 +76,9 @@ def simulated(folder: Path, world: str) -> Dataset:
 def fitted_tails(dataset: Dataset) -> dict[str, Tail]:
     def job(session):
         catalogue = fingerprint(dataset, "all", session)
-        return compare([catalogue], catalogue, list(DETECTORS.values()), session).probes
+        # Only the probes are wanted, so one clip will do for test.
+        test = fingerprint(dataset.select({dataset.clips[0].id}, "test"), "test", session)
+        return compare([catalogue], test, list(DETECTORS.values()), session).probes
 
     # Real train sets hold a few copies of their own, which are no sample of chance.
     probes = [
@@ -87,14 +91,14 @@ def fitted_tails(dataset: Dataset) -> dict[str, Tail]:
             tail = replace(START, limit=leads.max() + START.scale)
             for _ in range(ROUNDS):
                 tail = tail.fitted(leads)
-            tails[name] = tail
+            tails[name] = replace(tail, limit=BEYOND * leads.max())
     return tails
 
 
 def prior(usual: list[Tail], every: list[Tail]) -> Tail:
-    """As wide as the widest usual domain, since a small train set cannot correct it."""
-    level, scale = max(tail.level for tail in usual or every), median(tail.scale for tail in every)
-    return Tail(level, round(scale, 4), round(max(tail.lead_at(FAMILY_P) for tail in every), 4))
+    """A scan allows for its train set to differ from this, so the level need only be typical."""
+    level, scale = median(t.level for t in usual), max(t.scale for t in usual)
+    return Tail(round(level, 4), round(scale, 4), round(max(tail.limit for tail in every), 4))
 
 
 @click.command()
@@ -104,16 +108,23 @@ def prior(usual: list[Tail], every: list[Tail]) -> Tail:
 def main(split: Path, work: Path, also: list[Path]) -> None:
     filmed = {"real": real(split), "generated": generated(work / "generated")}
     filmed |= {str(folder): open_dataset(folder) for folder in also}
-    worlds = {world: simulated(work / world, world) for world in ("collision", "billiards", "balls")}
+    worlds = {world: simulated(work / world, world) for world in WORLDS}
+    made = CLIPS + sum(WORLDS.values())
+    counts = sum(len(each.clips) for each in (filmed | worlds).values()) - made, made
+    few = worlds["collision"].select(
+        {clip.id for clip in worlds["collision"].clips[:CLIPS]}, "few collisions"
+    )
+    worlds = {few.name: few} | worlds
     fits = {domain: fitted_tails(dataset) for domain, dataset in (filmed | worlds).items()}
     tails = {}
     for name in sorted(set().union(*fits.values())):
         by_domain = {domain: fit[name] for domain, fit in fits.items() if name in fit}
         print(name, {domain: (tail.level, tail.scale) for domain, tail in by_domain.items()})
         # Pictures of a few discs are alike far more often than footage is. A scan sees that, and adapts.
-        tails[name] = prior([by_domain[d] for d in filmed if d in by_domain], list(by_domain.values()))
-    made = CLIPS * (1 + len(worlds))
-    counts = sum(len(each.clips) for each in (filmed | worlds).values()) - made, made
+        # A detector that fires on no footage goes by the first world in which it does.
+        usual = [d for d in filmed if d in by_domain] or [next(iter(by_domain))]
+        counted = by_domain if usual[0] in filmed else usual
+        tails[name] = prior([by_domain[d] for d in usual], [by_domain[d] for d in counted])
     Calibration("{:,} real and {:,} generated clips of separate events".format(*counts), tails).save(SHIPPED)
 
 
