@@ -27,6 +27,9 @@ STILL_CELLS, STILL_FRAMES = 80_000, 8
 CERTAIN = 1.4
 # Separate takes agree in kind all along, so more distinct steps than this make a correlation no surer.
 MOST_STEPS = 6
+# Over the number of frames, this is what the best of many pairings adds to Fisher's z by luck. Sixteen frames
+# of one speaker fitted another take at 0.76, where whole copies that fit so loosely have fifty or more.
+LUCK = 5
 COMPRESSION_GRAIN = 0.7
 # Copies stay under the first misfit even at CRF 40, and the closest separate takes are over the second.
 COPY_MISFIT, SEPARATE_MISFIT = 0.012, 0.03
@@ -118,7 +121,8 @@ def _judge(table: Table, pairs: Pairs, objects: int) -> Verdict:
         shared = agreement.look >= SAME_LOOK and (
             agreement.misfit <= COPY_MISFIT or agreement.change >= PICKED
         )
-        return Verdict("title" if shared else "unclear", table.alignment(pairs))
+        # A quick object on a plain ground changes the picture as much as a cut does.
+        return Verdict("title" if shared and not objects else "unclear", table.alignment(pairs))
     outcome = _outcome(table, pairs, agreement, objects)
     if outcome in SAME and any(have_parted(table, run) for run in content):
         outcome = "unclear"
@@ -172,10 +176,11 @@ def _start_alike(table: Table) -> bool:
 
 
 def certainty(agreement: Agreement, pairs: Pairs) -> float:
-    """Fisher's z of the change, less for each jump that it took, and for a residual unlike compression's."""
+    """Fisher's z of the change, less for few frames, for jumps, and for a residual unlike compression's."""
     straight = 1 - pairs.jumps / len(pairs.asking)
     noisy = np.clip((COMPRESSION_GRAIN / (agreement.grain + 0.01)) ** 2, 0.6, 1.15)
-    return float(fisher(agreement.change) * math.sqrt(min(agreement.steps, MOST_STEPS)) * straight * noisy)
+    earned = fisher(agreement.change) - LUCK / len(pairs.asking)
+    return float(earned * math.sqrt(min(agreement.steps, MOST_STEPS)) * straight * noisy)
 
 
 def _measure(table: Table, pairs: Pairs, cells: int, most: int) -> Agreement:

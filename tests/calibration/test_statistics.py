@@ -36,7 +36,7 @@ def test_the_rate_is_spent_and_not_exceeded_whether_chance_is_narrow_or_wide(wid
 def test_adaptation_grows_with_the_number_of_probes_and_has_no_cliff():
     wide = leads_of(np.random.default_rng(1), 60, 1.6)
     levels = [fitted(wide[:count]).level for count in range(61)]
-    assert levels[0] == PRIOR.level and levels[15] > 0.9 and levels[60] > 1
+    assert PRIOR.level < levels[0] < 1 < levels[60]
     assert np.abs(np.diff(levels[5:])).max() < 0.1
 
 

@@ -7,7 +7,9 @@ import shutil
 import threading
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from http.client import HTTPConnection
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
@@ -52,6 +54,10 @@ def visit(browser):
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
         page.on("request", lambda r: r.url.startswith(("data:", "blob:", address)) or faults.append(r))
+        if address.startswith("file:"):
+            # A new tab's first file may get storage that its later ones do not share.
+            page.goto(address)
+            page.goto("about:blank")
         page.goto(f"{address}#{place}")
         return page
 
@@ -168,21 +174,19 @@ def test_one_gesture_decides_one_finding(visit, tmp_path):
     assert decided(page) == {"0": "dismissed", "1": "dismissed"}
 
 
-def turn_to(tab, tally):
-    """A headless tab never gains focus by itself, and between files the storage event can be lost."""
-    script = """words => dispatchEvent(new Event("focus"))
-        && document.getElementById("tally").textContent.includes(words)"""
-    tab.wait_for_function(script, arg=tally, polling=100)
-
-
 def test_two_tabs_keep_each_others_decisions(visit, tmp_path):
-    first, second = (visit(written(FOUR, tmp_path)) for _ in range(2))
-    press(first, "c")
-    turn_to(second, "1 confirmed, 0 dismissed")
-    press(second, "jd")
-    turn_to(first, "1 confirmed, 1 dismissed")
-    first.reload()
-    assert decided(first) == {"0": "confirmed", "1": "dismissed"}
+    # Headless Chromium now and then gives two tabs of one file separate storage, so this page is served.
+    handler = partial(SimpleHTTPRequestHandler, directory=written(FOUR, tmp_path).parent)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        first, second = (visit(f"http://127.0.0.1:{server.server_port}/report.html") for _ in range(2))
+        press(first, "c")
+        expect(second.locator("#tally")).to_contain_text("1 confirmed, 0 dismissed")
+        press(second, "jd")
+        expect(first.locator("#tally")).to_contain_text("1 confirmed, 1 dismissed")
+        first.reload()
+        assert decided(first) == {"0": "confirmed", "1": "dismissed"}
+        server.shutdown()
 
 
 def test_the_page_says_what_the_report_says(visit, tmp_path):

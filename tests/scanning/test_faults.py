@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import psutil
@@ -132,7 +133,9 @@ def test_a_stopped_scan_keeps_its_fingerprints_and_resumes(tmp_path, leaky, stop
         (train / f"z{number}.mp4").write_bytes(
             noise.read_bytes() + bytes([0, 0, 0, 9]) + b"free" + bytes([number])
         )
-    process = command(train, test, tmp_path, stderr=subprocess.PIPE, start_new_session=True)
+    # A shell that runs the tests in the background would have the scan ignore Ctrl-C.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = command(train, test, tmp_path, stderr=subprocess.PIPE, start_new_session=True, preexec_fn=heed)
     while not (kept := stored(tmp_path / "cache")) and process.poll() is None:
         time.sleep(0.01)
     os.killpg(process.pid, stop)
