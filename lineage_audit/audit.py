@@ -164,9 +164,8 @@ class Method:
     def audit(self, sides: Sequence[Catalogue], held_out: Sequence[str], session: Session) -> Report:
         comparisons = compare_sides(sides, held_out, self.detectors, session)
         likeness = find_likeness(sides, held_out, session) if self.scenes else None
-        report = build_report(sides, comparisons, self.calibration, self.rate, self.detectors)
+        report = build_report(sides, comparisons, self)
         report = with_groups_and_scenes(report, sides, likeness, self.allow_shared_scenes, session)
-        report.settings["detectors"] = self.names
         if not self.detectors:
             report.notes.append("only scenes were compared, so nothing is known of repeated events")
         report = replace(report, clips=with_digests(report.clips, sides))
@@ -192,20 +191,14 @@ def choose_detectors(detectors: str | Iterable[str | Detector]) -> list[Detector
     return list({detector.name: detector for detector in (*in_groups(chosen), *own)}.values())
 
 
-def build_report(
-    sides: Sequence[Catalogue],
-    comparisons: Sequence[Comparison],
-    calibration: Calibration,
-    rate: float,
-    detectors: Sequence[Detector],
-) -> Report:
-    findings, record = judge(comparisons, calibration, rate)
+def build_report(sides: Sequence[Catalogue], comparisons: Sequence[Comparison], method: Method) -> Report:
+    findings, record = judge(comparisons, method.calibration, method.rate)
     held_out = {comparison.test.split for comparison in comparisons}
     caveats = {(each.test.split, clip): why for each in comparisons for clip, why in each.caveats.items()}
     kept = ((finding.split, finding.test) for finding in findings if not finding.flagged)
     unjudged = [Unchecked(*clip, caveats[clip]) for clip in kept if clip in caveats]
     return Report(
-        false_removal_rate=rate,
+        false_removal_rate=method.rate,
         clips=findings,
         unchecked=[
             Unchecked(s.split, clip, s.unchecked[clip]) for s in sides for clip in sorted(s.unchecked)
@@ -214,9 +207,9 @@ def build_report(
         notes=[f"{side.name}: {note}" for side in sides for note in side.notes] + _notes_on(unjudged),
         unjudged=unjudged,
         settings={
-            "detectors": groups_of(detectors),
+            "detectors": method.names,
             "fingerprint_version": packing.VERSION,
-            "evidence": {d.name: {"caption": d.caption, "drawn_as": d.drawn_as} for d in detectors},
+            "evidence": {d.name: {"caption": d.caption, "drawn_as": d.drawn_as} for d in method.detectors},
         },
         calibration=record,
         versions={
