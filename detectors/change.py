@@ -58,10 +58,21 @@ def calmed(maps: Floats, noise: float) -> Floats:
 
 def gaussian_weights(centres: NDArray, size: int, sigma: NDArray | float) -> Floats:
     """(..., size) weights that read a row of `size` cells at each centre. All lengths are in cells."""
-    weights = np.exp(-0.5 * ((np.arange(size) + 0.5 - centres[..., None]) / sigma) ** 2)
-    # Denormal numbers would slow every product that these weights enter.
-    weights[weights < 1e-6] = 0
-    return (weights / weights.sum(axis=-1, keepdims=True)).astype(np.float32)
+    distances = np.square((middles(size) - centres[..., None]) / sigma, dtype=np.float32)
+    # Denormal numbers would slow every product that these weights enter, so the tails stop at 1e-9.
+    weights = np.exp(-0.5 * np.minimum(distances, 42, out=distances))
+    return weights / (weights @ _ones(size))[..., None]
+
+
+@lru_cache(maxsize=256)
+def middles(size: int) -> Floats:
+    """Of a row of cells."""
+    return np.arange(size, dtype=np.float32) + 0.5
+
+
+@lru_cache(maxsize=256)
+def _ones(size: int) -> Floats:
+    return np.ones(size, np.float32)
 
 
 def detail(maps: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lineage_audit.detectors.interface import Signal
 
 T = TypeVar("T")
+P = ParamSpec("P")
 Arrays = dict[str, NDArray]
 
 MAP_SIDE = 16
@@ -41,7 +42,7 @@ class Fingerprint:
     """Those that were attempted, by name. An index may predate some."""
     arrays: dict[str, Arrays]
     """For each of them, what it holds: nothing if it had nothing to say."""
-    derived: dict[Callable, Any] = field(default_factory=dict, init=False, repr=False)
+    derived: dict[tuple, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def grey(self) -> NDArray[np.uint8]:
@@ -146,13 +147,13 @@ class Fingerprint:
         return bool(both) and all(self.signals[n].same(self.arrays[n], other.arrays[n]) for n in both)
 
 
-def remembered(derive: Callable[[Fingerprint], T]) -> Callable[[Fingerprint], T]:
+def remembered(derive: Callable[Concatenate[Fingerprint, P], T]) -> Callable[Concatenate[Fingerprint, P], T]:
     """Keep a function's result with the fingerprint, which is compared with many others."""
 
     @wraps(derive)
-    def recall(fingerprint: Fingerprint) -> T:
-        if derive not in fingerprint.derived:
-            fingerprint.derived[derive] = derive(fingerprint)
-        return fingerprint.derived[derive]
+    def recall(fingerprint: Fingerprint, /, *more: P.args, **named: P.kwargs) -> T:
+        if (call := (derive, *more, *named.items())) not in fingerprint.derived:
+            fingerprint.derived[call] = derive(fingerprint, *more, **named)
+        return fingerprint.derived[call]
 
     return recall

@@ -1,5 +1,7 @@
 """Finds the placement under which two shots show the same pictures, before their frames are paired."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +16,7 @@ CONVERGED = 0.03
 SAME_MEAN = 0.95
 
 
+@lru_cache(maxsize=1024)
 def evenly(count: int, most: int) -> NDArray[np.intp]:
     """At most `most` of `count` positions, with the first and the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
@@ -37,6 +40,16 @@ def refined(placement: Placement, test: NDArray, train: NDArray, cells: int, ste
     return placement
 
 
+def likeness_of_means(grid: Grid, test: NDArray, train: NDArray) -> float:
+    """The correlation of two shots' mean pictures."""
+    both = np.concatenate([grid.of_test(_mean(test)), grid.of_train(_mean(train))])
+    return float(np.vdot(*unit(outlines(both))))
+
+
+def _mean(frames: NDArray) -> Floats:
+    return frames.mean(axis=0, keepdims=True, dtype=np.float32)
+
+
 def settled(
     placement: Placement, test: NDArray, train: NDArray, levels: tuple[int, ...]
 ) -> tuple[float, Placement]:
@@ -46,12 +59,11 @@ def settled(
     """
     test, train = test[evenly(len(test), 48)], train[evenly(len(train), 48)]
     # Where one thing fills the picture, a wrong moment passes for a wrong place. Means have no moment.
-    ours, theirs = (frames.mean(axis=0, keepdims=True, dtype=np.float32) for frames in (test, train))
+    ours, theirs = _mean(test), _mean(train)
     by_means = placement
     for cells in levels:
         by_means = refined(by_means, ours, theirs, cells, steps=3)
-    grid = Grid(by_means, ours, theirs, levels[-1])
-    likeness = float(np.vdot(unit(outlines(grid.of_test(ours))), unit(outlines(grid.of_train(theirs)))))
+    likeness = likeness_of_means(Grid(by_means, ours, theirs, levels[-1]), ours, theirs)
     if likeness >= SAME_MEAN:
         return likeness, by_means
     test = test[evenly(len(test), 12)]

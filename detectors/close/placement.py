@@ -1,5 +1,6 @@
 """Where one picture lies on another, and how to read both on one grid."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit.detectors.alignment import Alignment, Box, Piece
-from lineage_audit.detectors.change import Floats, gaussian_weights
+from lineage_audit.detectors.change import Floats, gaussian_weights, middles
 
 Stretch = tuple[float, float]
 """Start and stop along one side of a picture, as shares of it."""
@@ -16,6 +17,7 @@ WHOLE_PICTURE = np.array([WHOLE, WHOLE])
 
 # The rim of the overlap is left out: it may hold a sliver of a bar, or of the picture around an inset.
 RIM = 0.02
+_WITHOUT_RIM = np.array([[1 - RIM, RIM], [RIM, 1 - RIM]])
 # The blur, in pixels, that any picture has already, and the least that reads one smoothly between pixels.
 OWN_BLUR = 0.4
 LEAST_BLUR = 0.65
@@ -51,8 +53,8 @@ class Placement(NamedTuple):
     @staticmethod
     def joining(ours: NDArray, theirs: NDArray, orientation: int = 0) -> "Placement":
         """The one that lays a box of the oriented test picture on a box of train's. Boxes are (axis, end)."""
-        scale = np.diff(theirs) / np.diff(ours)
-        rows, columns = (theirs[:, :1] + (np.array(WHOLE) - ours[:, :1]) * scale).tolist()
+        scale = _lengths(theirs) / _lengths(ours)
+        rows, columns = (theirs[:, :1] + (WHOLE_PICTURE - ours[:, :1]) * scale).tolist()
         return Placement(orientation, tuple(rows), tuple(columns))
 
     @staticmethod
@@ -80,13 +82,18 @@ class Placement(NamedTuple):
     def boxes(self) -> tuple[NDArray, NDArray]:
         """(axis, end) what the two share, in the oriented test picture and in the train picture."""
         sides = np.array([self.rows, self.columns])
-        theirs = sides.clip(0, 1)
-        return (theirs - sides[:, :1]) / np.diff(sides), theirs
+        theirs = np.minimum(np.maximum(sides, 0), 1)
+        return (theirs - sides[:, :1]) / _lengths(sides), theirs
 
     def cover(self) -> tuple[float, float]:
         """The share of each picture's area that the other shows."""
-        ours, theirs = (float(np.diff(box).prod()) for box in self.boxes())
-        return ours, theirs
+        shared = math.prod(max(0, min(stop, 1) - max(start, 0)) for start, stop in (self.rows, self.columns))
+        return shared / math.prod(stop - start for start, stop in (self.rows, self.columns)), shared
+
+
+def _lengths(box: NDArray) -> NDArray:
+    """(axis, 1) of an (axis, end) box."""
+    return box[:, 1:] - box[:, :1]
 
 
 def _mirrored(box: NDArray, orientation: int) -> NDArray:
@@ -106,25 +113,23 @@ class Grid:
     def __init__(self, placement: Placement, test: NDArray, train: NDArray, cells: int) -> None:
         """For pictures of the size of `test` and `train`, in at most about `cells` cells."""
         self.placement = placement
-        sizes = np.array([oriented(test, placement.orientation).shape[-2:], train.shape[-2:]])
-        boxes = np.array(placement.boxes())
-        self.boxes = boxes + np.diff(boxes) * [RIM, -RIM]
-        pixels = np.diff(self.boxes)[..., 0] * sizes
-        finest = pixels.min(axis=0)
-        shape = np.rint(finest * min(1, (cells / finest.prod()) ** 0.5)).clip(NARROWEST_GRID).astype(int)
-        steps = pixels / shape
-        blurs = np.sqrt(np.square(steps * np.maximum(0.5, LEAST_BLUR / steps.min(axis=0))) - OWN_BLUR**2)
-        self._readers = [
-            [
-                gaussian_weights(
-                    self.boxes[side, axis, 0] * size + (np.arange(shape[axis]) + 0.5) * steps[side, axis],
-                    size,
-                    blurs[side, axis],
-                )
-                for axis, size in enumerate(sizes[side])
-            ]
-            for side in range(2)
-        ]
+        self.boxes = np.array(placement.boxes()) @ _WITHOUT_RIM
+        # A grid is made for every step of a fit, and numpy is slow with so few numbers.
+        sizes = oriented(test, placement.orientation).shape[-2:], train.shape[-2:]
+        ours, theirs = (
+            [(start * size, (stop - start) * size, size) for (start, stop), size in zip(box, shape, strict=True)]
+            for box, shape in zip(self.boxes.tolist(), sizes, strict=True)
+        )
+        axes = list(zip(ours, theirs, strict=True))
+        finest = [min(length for _, length, _ in axis) for axis in axes]
+        scale = min(1, (cells / math.prod(finest)) ** 0.5)
+        self._readers: tuple[list[Floats], list[Floats]] = [], []
+        for axis, pixels in zip(axes, finest, strict=True):
+            count = max(NARROWEST_GRID, round(pixels * scale))
+            for readers, (start, length, size) in zip(self._readers, axis, strict=True):
+                blur = length * max(0.5 / count, LEAST_BLUR / pixels)
+                centres = start + middles(count) * (length / count)
+                readers.append(gaussian_weights(centres, size, math.sqrt(blur**2 - OWN_BLUR**2)))
 
     def of_test(self, pictures: NDArray) -> Floats:
         return self._read(0, oriented(pictures, self.placement.orientation))
@@ -147,15 +152,15 @@ class Grid:
         height, width = ours.shape[1:]
         down = (both[:, 2:, 1:-1] - both[:, :-2, 1:-1]) * np.float32(height / 4)
         across = (both[:, 1:-1, 2:] - both[:, 1:-1, :-2]) * np.float32(width / 4)
-        y, x = ((np.arange(1, size - 1, dtype=np.float32) + 0.5) / size for size in (height, width))
-        slopes = np.stack([down * (1 - y)[:, None], down * y[:, None], across * (1 - x), across * x])
+        y, x = (middles(size)[1:-1] / size for size in (height, width))
+        slopes = np.array([down * (1 - y)[:, None], down * y[:, None], across * (1 - x), across * x])
         slopes, squares = slopes.reshape(4, -1), np.square(residual).ravel()
-        weighted = slopes / (1 + squares / (2 * squares.mean() + np.float32(1e-6)))
+        weighted = slopes / (1 + squares / (2 * float(squares.sum()) / len(squares) + 1e-6))
         normal = weighted @ slopes.T
         # Damped, since a picture of stripes says nothing about one of the axes.
-        normal += np.eye(4) * (1e-3 * np.trace(normal) + 1e-6)
+        normal.flat[::5] += 1e-3 * normal.trace() + 1e-6
         moves = np.linalg.solve(normal, weighted @ residual.ravel()).reshape(2, 2).clip(-0.1, 0.1)
-        moved = self.boxes[1] + moves * np.diff(self.boxes[1])
+        moved = self.boxes[1] + moves * _lengths(self.boxes[1])
         return Placement.joining(self.boxes[0], moved, self.placement.orientation)
 
 

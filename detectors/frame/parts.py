@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lineage_audit.detectors.close.fitting import evenly, settled
+from lineage_audit.detectors.change import Floats
+from lineage_audit.detectors.close.fitting import SAME_MEAN, evenly, likeness_of_means, settled
 from lineage_audit.detectors.close.placement import WHOLE, WHOLE_PICTURE, Grid, Placement
 from lineage_audit.detectors.fingerprint import Fingerprint, remembered
 from lineage_audit.detectors.frame import keys
@@ -24,10 +25,12 @@ MOST_PANELS = 6
 # A picture this wide is likely two, even if no border shows between them.
 SIDE_BY_SIDE = 2.2
 # The similarity of keys below which a candidate is not worth placing, and the grids to place it on.
-WORTH_PLACING = 0.6
+WORTH_PLACING = 0.65
 LEVELS = (100, 196)
-# Candidates in a row that are not worth placing, after which the rest are passed over.
-PATIENCE = 4
+# The correlation of two pictures that are rightly placed. Real copies reach 0.96, and other scenes about 0.7.
+PLACED = 0.85
+# Placing is the costly step, so the list is given up once this many have failed in a row.
+PATIENCE = 2
 
 
 class Part(NamedTuple):
@@ -36,6 +39,15 @@ class Part(NamedTuple):
     """Of the film's maps."""
     box: NDArray
     """(axis, end) where those maps lie in the view's picture."""
+
+
+class Guess(NamedTuple):
+    """A part of a test view, and the part of a train view that it may show."""
+
+    likeness: float
+    ours: int
+    theirs: int
+    train: Fingerprint
 
 
 class FrameParts(Detector):
@@ -61,11 +73,25 @@ class FrameParts(Detector):
         return dict(zip(("in_train", "in_test"), _keys(test, asking=True), strict=False))
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
-        """Coarse keys rank the takes of one scene poorly, so the list is long, but soon given up."""
-        matches: list[Match | None] = []
-        for candidate in candidates:
-            hopeful = len(matches) < PATIENCE or any(matches[-PATIENCE:])
-            matches.append(_compare(test, candidate) if hopeful else None)
+        """Coarse keys rank the takes of one scene poorly, so the list is long. One placement serves them all."""
+        guesses = {n: guess for n, each in enumerate(candidates) if (guess := _guess(test, each))}
+        matches: list[Match | None] = [None] * len(candidates)
+        known: dict[tuple[int, int], Grid] = {}
+        failures = 0
+        for number in sorted(guesses, key=lambda number: -guesses[number].likeness):
+            _, ours, theirs, train = guesses[number]
+            a, b = _parts(test)[ours], _parts(train)[theirs]
+            grid = known.get((ours, theirs))
+            if not grid or likeness_of_means(grid, a.film.maps, b.film.maps) < SAME_MEAN:
+                if failures == PATIENCE:
+                    continue
+                start = Placement.joining(np.array(a.region), np.array(b.region))
+                likeness, placement = settled(start, a.film.maps, b.film.maps, LEVELS)
+                failures = failures + 1 if likeness < PLACED else 0
+                if failures:
+                    continue
+                grid = known[ours, theirs] = Grid(placement, a.film.maps, b.film.maps, LEVELS[-1])
+            matches[number] = _compare(a, b, grid)
         return matches
 
 
@@ -105,36 +131,35 @@ def _keys(view: Fingerprint, asking: bool) -> list[Keys]:
     return [Keys(whole, times), Keys(rest, times)]
 
 
-def _compare(test: Fingerprint, candidate: Candidate) -> Match | None:
+def _guess(test: Fingerprint, candidate: Candidate) -> Guess | None:
+    """None if the parts that the keys name are unlike, or no more alike than the whole pictures are."""
     train = near(candidate)
-    ours, theirs = _parts(test), _parts(train)
     # The candidate does not say which of the two views had the part, if its variant is the first.
-    pairs = [
-        (ours[0], part) for part in theirs[1:][candidate.train_variant :][:1] if not candidate.test_variant
-    ]
-    pairs += [
-        (part, theirs[0]) for part in ours[1:][candidate.test_variant :][:1] if not candidate.train_variant
-    ]
-    likeness, a, b = max(
-        ((_likeness(a, b), a, b) for a, b in [(ours[0], theirs[0]), *pairs]), key=lambda each: each[0]
+    pairs = [(0, candidate.train_variant + 1)] * (not candidate.test_variant)
+    pairs += [(candidate.test_variant + 1, 0)] * (not candidate.train_variant)
+    likeness, ours, theirs = max(
+        (_likeness(_departures(test, ours, 8), _departures(train, theirs, 48)), ours, theirs)
+        for ours, theirs in [(0, 0), *pairs]
+        if ours < len(_parts(test)) and theirs < len(_parts(train))
     )
-    if likeness < WORTH_PLACING or (a is ours[0] and b is theirs[0]):
-        return None
-    _, placement = settled(
-        Placement.joining(np.array(a.region), np.array(b.region)), a.film.maps, b.film.maps, LEVELS
-    )
-    grid = Grid(placement, a.film.maps, b.film.maps, LEVELS[-1])
+    return Guess(likeness, ours, theirs, train) if likeness >= WORTH_PLACING and (ours or theirs) else None
+
+
+@remembered
+def _departures(view: Fingerprint, part: int, most: int) -> Floats:
+    film, region, _ = _parts(view)[part]
+    return keys.departures(film.maps[evenly(len(film.maps), most)], film.maps.mean(axis=0), (region,))[:, 0]
+
+
+def _likeness(ours: Floats, theirs: Floats) -> float:
+    """For each of our keys, its best among theirs. Three quarters of those are no better than this."""
+    return sorted((ours @ theirs.T).max(axis=1).tolist())[3 * len(ours) // 4]
+
+
+def _compare(a: Part, b: Part, grid: Grid) -> Match | None:
     boxes = [
-        part.box[:, :1] + box * np.diff(part.box) for part, box in zip((a, b), placement.boxes(), strict=True)
+        part.box[:, :1] + box * np.diff(part.box)
+        for part, box in zip((a, b), grid.placement.boxes(), strict=True)
     ]
     films = a.film._replace(maps=grid.of_test(a.film.maps)), b.film._replace(maps=grid.of_train(b.film.maps))
     return compare(*films, Placement.joining(*boxes))
-
-
-def _likeness(*parts: Part) -> float:
-    """Of the keys of two parts: for each of some frames of the one, its best in the other."""
-    ours, theirs = (
-        keys.departures(film.maps[evenly(len(film.maps), most)], film.maps.mean(axis=0), (region,))[:, 0]
-        for (film, region, _), most in zip(parts, (8, 48), strict=True)
-    )
-    return float(np.quantile((ours @ theirs.T).max(axis=1), 0.75))
