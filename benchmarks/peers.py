@@ -1,6 +1,6 @@
 """Scores lineage-audit and its peers on the same splits, and writes benchmarks/results/peers.md and .json.
 
-python benchmarks/peers.py WORK [--real SPLIT] [--peers-python PYTHON]
+python benchmarks/peers.py WORK [--real TITLE SPLIT]... [--peers-python PYTHON]
 
 WORK keeps the simulated splits and the peers' pair scores, so a second run only scores them again.
 PYTHON has the packages that peers_pairs.py lists, and is needed only while some pair scores are missing.
@@ -24,8 +24,9 @@ from lineage_audit.version import __version__
 HERE = Path(__file__).parent
 PEERS = {"vpdq": "vPDQ", "tmk": "TMK", "imagehash": "imagehash", "dinov2": "DINOv2-small"}
 OURS = {COMBINED: "lineage-audit", LABEL_FREE: "lineage-audit, no labels"}
-TITLES = {"real": "Real footage", "collision": "1-D collisions", "billiards": "2-D billiards"}
+TITLES = {"collision": "1-D collisions", "billiards": "2-D billiards"}
 KINDS = ("recompressed", "recoloured", "background", "rotated_zoomed", "tilted", "all")
+KINDS += ("recoloured+cut", "recoloured+resampled", "recoloured+mirrored+zoomed")
 # No detector was tuned on this seed. Each half has the 299 independent clips that guarantee 1%.
 SIMULATED = {"seed": 31, "train": 1000, "rerenders": 40, "independent": 600, "kinds": KINDS}
 # These are long, or name this machine's folders.
@@ -80,14 +81,15 @@ def brief(result: Result) -> dict:
 @click.command(help=__doc__)
 @click.argument("work", type=click.Path(path_type=Path))
 @click.option(
-    "--real", type=click.Path(exists=True, path_type=Path), help="A labelled split of real footage."
+    "--real", type=(str, Path), multiple=True, help="A title, and a labelled split of real footage."
 )
 @click.option("--peers-python", default=sys.executable)
 @click.option("--workers", type=int)
 @click.option("--out", default=HERE / "results", type=click.Path(path_type=Path))
-def main(work: Path, real: Path | None, peers_python: str, workers: int | None, out: Path) -> None:
-    splits = {"real": real} if real else {}
-    for world in ("collision", "billiards"):
+def main(work: Path, real: list[tuple[str, Path]], peers_python: str, workers: int | None, out: Path) -> None:
+    splits = {split.name: split for _, split in real}
+    titles = TITLES | {split.name: title for title, split in real}
+    for world in TITLES:
         splits[world] = work / "splits" / world
         if not (splits[world] / "truth.csv").exists():
             write_split(splits[world], Settings(world=world, **SIMULATED), development=False, workers=workers)
@@ -99,7 +101,7 @@ def main(work: Path, real: Path | None, peers_python: str, workers: int | None, 
             if not (pairs / f"{peer}.json").exists():
                 subprocess.run([peers_python, HERE / "peers_pairs.py", split, pairs, peer], check=True)
         found = score(split, pairs, work / "cache", workers)
-        parts.append(table(TITLES[name], found["methods"], found["peers"]).markdown())
+        parts.append(table(titles[name], found["methods"], found["peers"]).markdown())
         saved[name] = found | {"methods": {title: brief(r) for title, r in found["methods"].items()}}
         parts += found["notes"]
     click.echo(text := "\n\n".join(parts))

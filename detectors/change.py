@@ -61,7 +61,7 @@ def gaussian_weights(centres: NDArray, size: int, sigma: NDArray | float) -> Flo
     distances = np.square((middles(size) - centres[..., None]) / sigma, dtype=np.float32)
     # Denormal numbers would slow every product that these weights enter, so the tails stop at 1e-9.
     weights = np.exp(-0.5 * np.minimum(distances, 42, out=distances))
-    return weights / (weights @ _ones(size))[..., None]
+    return weights / (weights @ ones(size))[..., None]
 
 
 @lru_cache(maxsize=256)
@@ -71,7 +71,7 @@ def middles(size: int) -> Floats:
 
 
 @lru_cache(maxsize=256)
-def _ones(size: int) -> Floats:
+def ones(size: int) -> Floats:
     return np.ones(size, np.float32)
 
 
@@ -104,9 +104,13 @@ def at_places(rows: Floats, places: NDArray) -> Floats:
     return rows[before] * (1 - shares) + rows[np.minimum(before + 1, len(rows) - 1)] * shares
 
 
+def trend(rows: Floats, sigma: float) -> Floats:
+    """The running mean of (n, d) rows. Its reach is in rows."""
+    return _running_mean(len(rows), round(sigma, 1)) @ rows
+
+
 def less_trend(rows: Floats, sigma: float) -> Floats:
-    """(n, d) rows less their running mean, whose reach is in rows."""
-    return rows - _running_mean(len(rows), round(sigma, 1)) @ rows
+    return rows - trend(rows, sigma)
 
 
 @lru_cache(maxsize=64)
@@ -142,6 +146,5 @@ def by_part(products: Floats, weights: Floats, count: int) -> list[float]:
     sums[0, 1:], sums[1, 1:] = weights + 1e-6, products
     held, totals = sums.cumsum(axis=1)
     part = float(held[-1]) / count
-    return [
-        (b - a) / part for a, b in pairwise(np.interp(np.arange(count + 1) * part, held, totals).tolist())
-    ]
+    ends = np.interp([number * part for number in range(count + 1)], held, totals)
+    return [(b - a) / part for a, b in pairwise(ends.tolist())]

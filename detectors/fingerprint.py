@@ -141,8 +141,20 @@ class Fingerprint:
         }
         return replace(self, numbers=self.numbers[part], times=self.times[part], arrays=arrays)
 
+    @cached_property
+    def _liveliest(self) -> tuple[int, int]:
+        """The cell of the middle sample that has changed most since the first, and its level."""
+        middle = len(self.grey) // 2
+        cell = middle * MAP_SIDE**2 + int(np.abs(self.grey[middle].astype(np.int16) - self.grey[0]).argmax())
+        return cell, self.grey.item(cell)
+
     def is_twin(self, other: "Fingerprint") -> bool:
         """Whether the two differ by no more than encoding would make them."""
+        if "maps" in self.arrays and "maps" in other.arrays:
+            # Every two candidates of a clip are asked this, and one cell tells most of them apart.
+            cell, level = self._liveliest
+            if cell >= other.grey.size or abs(other.grey.item(cell) - level) > ENCODING_NOISE:
+                return False
         both = [name for name, held in self.arrays.items() if held and other.arrays.get(name)]
         return bool(both) and all(self.signals[n].same(self.arrays[n], other.arrays[n]) for n in both)
 

@@ -62,6 +62,8 @@ class Signal(Protocol):
     """Raise it when the same clip would give other arrays. Those of earlier versions must still compare."""
     filmed: bool = True
     """Whether it is read from frames by `reader`, and not from a clip's recorded tables by `of_tables`."""
+    derived: bool = False
+    """Whether `of_view` makes it from the others, once those have been read from the frames."""
 
     def reader(self, rest: Callable[[], None]) -> Reader:
         """Call `rest` before slow work, so that it does not pass for a stalled decoder."""
@@ -69,6 +71,9 @@ class Signal(Protocol):
 
     def of_tables(self, tables: Mapping[str, NDArray]) -> Arrays:
         """`tables` holds whichever of `states` and `actions` the clip records, each (step, quantity)."""
+        return {}
+
+    def of_view(self, view: Fingerprint) -> Arrays:
         return {}
 
     def cut(self, arrays: Arrays, part: slice, samples: int) -> Arrays:
@@ -161,6 +166,8 @@ class Detector(Protocol):
     """What a match shows, as a phrase for the page."""
     signals: Sequence[Signal]
     """What it reads. Only the signals of a scan's detectors are extracted."""
+    shortcuts: Sequence[Signal] = ()
+    """Derived signals that only spare it work, and that an index may therefore lack."""
     lookups: dict[str, Lookup]
     """One for each kind of key."""
     version: int = 1

@@ -15,22 +15,23 @@ from scipy.ndimage import gaussian_filter1d
 from torch import Tensor, nn
 
 from lineage_audit.datasets import open_dataset
-from lineage_audit.detectors.motion.signature import LONGEST, REACHES, WEIGHTS, inputs
+from lineage_audit.detectors.change import gaussian_weights, middles
+from lineage_audit.detectors.motion.signature import LONGEST, REACHES, TREND, WEIGHTS, embedded, inputs
 from lineage_audit.detectors.signals.maps import MAPS
 from lineage_audit.fingerprints.extract import extract
 from lineage_audit.fingerprints.packing import pack, unpack
 
-WIDTH, DIMENSIONS = 64, 16
+WIDTH, DIMENSIONS, DROPPED = 64, 16, 0.15
 TASKS_A_STEP, TAKES, CAMERAS, WARPS = 6, 4, 3, 16
 # In ticks: the shortest and longest excerpt, the view that it is sought in, and room for both.
-EXCERPT, VIEW, CYCLE = (22, 49), 72, 128
+EXCERPT, VIEW, CYCLE = (18, 49), 72, 128
 
 Takes = dict[tuple[int, ...], np.ndarray]
 """The network's inputs, by task, take and camera."""
 
 
 class Network(nn.Module):
-    """What `signature` computes, for a padded batch."""
+    """What `embedded` computes, for a padded batch, and with noise to train on."""
 
     def __init__(self, sample: np.ndarray) -> None:
         super().__init__()
@@ -41,18 +42,22 @@ class Network(nn.Module):
         self.sharpness = nn.Parameter(torch.tensor(0.5))
 
     def forward(self, rows: Tensor, mask: Tensor) -> Tensor:
-        hidden, ticks = self.first((rows - self.mean) / self.spread), rows.shape[1]
+        # Real cameras give each cue a level that no simulated one did, and spoil some cues altogether.
+        each = torch.ones(len(rows), 1, rows.shape[2])
+        rows = (rows - self.mean) / self.spread + 0.1 * torch.randn_like(each)
+        hidden, ticks = self.first(rows * nn.functional.dropout(each, DROPPED)), rows.shape[1]
         for layer, reach in zip(self.layers, REACHES, strict=True):
             wide = nn.functional.pad(hidden.relu() * mask, (0, 0, reach, reach))
             hidden = hidden + layer(torch.cat([wide[:, n * reach :][:, :ticks] for n in range(3)], 2))
         out = self.last(hidden.relu())
-        out = out - (out * mask).sum(1, keepdim=True) / mask.sum(1, keepdim=True)
+        near = torch.from_numpy(gaussian_weights(middles(ticks), ticks, TREND))
+        out = out - near @ (out * mask) / (near @ mask + 1e-6)
         return out / torch.sqrt(1 + out.square().sum(2, keepdim=True) / LONGEST**2) * mask
 
     def scores(self, products: Tensor, energies: Tensor, ticks: Tensor) -> Tensor:
-        """The detector's score, as a logit."""
+        """As the detector's score, but less held back, and as a logit."""
         correlations = (products / torch.sqrt(energies.abs() + 1e-2)).clamp(-1, 1)
-        return torch.atanh(0.8 * correlations) * ticks.clamp(0).sqrt() * self.sharpness.exp()
+        return torch.atanh(0.9 * correlations) * ticks.clamp(0).sqrt() * self.sharpness.exp()
 
 
 def padded(views: list[np.ndarray]) -> tuple[Tensor, Tensor]:
@@ -86,8 +91,6 @@ def correlated(a: Tensor, b: Tensor) -> Tensor:
 def loss_of(network: Network, takes: Takes, rng: np.random.Generator) -> Tensor:
     excerpts, views, offsets = draw(takes, rng)
     (a, in_a), (b, in_b) = padded(excerpts), padded(views)
-    # Real cameras give each cue a level that no simulated one did.
-    a, b = (rows + 0.1 * network.spread * torch.randn(len(rows), 1, rows.shape[2]) for rows in (a, b))
     a, b = network(a, in_a), network(b, in_b)
     of_a, of_b = a.square().sum(2, keepdim=True), b.square().sum(2, keepdim=True)
     shared = correlated(in_a, in_b).round()
@@ -99,7 +102,7 @@ def loss_of(network: Network, takes: Takes, rng: np.random.Generator) -> Tensor:
     warps = gaussian_filter1d(rng.normal(size=(len(a), a.shape[1], WARPS)), 6, axis=1, mode="wrap")
     warps = (warps - warps.mean(1, keepdims=True)) / warps.std(1, keepdims=True)
     places = (
-        warps * rng.uniform(1, 3, (len(a), 1, WARPS)) + np.add.outer(offsets, range(a.shape[1]))[..., None]
+        warps * rng.uniform(0.5, 2, (len(a), 1, WARPS)) + np.add.outer(offsets, range(a.shape[1]))[..., None]
     )
     opposite = torch.tensor(places.round()).clamp(0).minimum(in_b.sum(1, keepdim=True) - 1).long()
     energies = (of_b.expand(-1, -1, WARPS).gather(1, opposite) * in_a).sum(1) * of_a.sum(1)
@@ -110,7 +113,7 @@ def loss_of(network: Network, takes: Takes, rng: np.random.Generator) -> Tensor:
 def train(takes: Takes, steps: int) -> Network:
     rng, _ = np.random.default_rng(0), torch.manual_seed(0)
     network = Network(np.concatenate(list(takes.values())[::7]))
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.1)
     for step in range(steps):
         optimiser.zero_grad()
@@ -125,19 +128,21 @@ def train(takes: Takes, steps: int) -> Network:
 
 @torch.no_grad()
 def save(network: Network, takes: Takes, path: Path) -> None:
-    """With the output turned so that a key can keep its first dimensions."""
-    ticks = network(*padded(list(takes.values())[::13])).flatten(0, 1)
+    """With a turn of the output, after which a key can keep its first dimensions."""
     first = network.first.weight / network.spread
     weights = {"in": first.T, "in bias": network.first.bias - first @ network.mean}
     for number, layer in enumerate(network.layers):
         weights |= {f"{number}": layer.weight.T.reshape(3, WIDTH, WIDTH), f"{number} bias": layer.bias}
-    weights["out"] = network.last.weight.T @ torch.linalg.svd(ticks.T @ ticks).U
-    np.savez(path, **{name: array.detach().half().numpy() for name, array in weights.items()})
+    weights["out"] = network.last.weight.T
+    arrays = {name: array.detach().numpy() for name, array in weights.items()}
+    ticks = np.concatenate([embedded(given, arrays) for given in list(takes.values())[::13]])
+    arrays["turn"] = np.linalg.svd(ticks.T @ ticks).U
+    np.savez(path, **{name: array.astype(np.float16) for name, array in arrays.items()})
 
 
 @click.command(help=__doc__)
 @click.argument("clips", type=Path)
-@click.option("--steps", default=6000)
+@click.option("--steps", default=8000)
 def main(clips: Path, steps: int) -> None:
     takes = {}
     for clip in open_dataset(clips).clips:

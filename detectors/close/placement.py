@@ -117,7 +117,10 @@ class Grid:
         # A grid is made for every step of a fit, and numpy is slow with so few numbers.
         sizes = oriented(test, placement.orientation).shape[-2:], train.shape[-2:]
         ours, theirs = (
-            [(start * size, (stop - start) * size, size) for (start, stop), size in zip(box, shape, strict=True)]
+            [
+                (start * size, (stop - start) * size, size)
+                for (start, stop), size in zip(box, shape, strict=True)
+            ]
             for box, shape in zip(self.boxes.tolist(), sizes, strict=True)
         )
         axes = list(zip(ours, theirs, strict=True))

@@ -73,7 +73,7 @@ class FrameParts(Detector):
         return dict(zip(("in_train", "in_test"), _keys(test, asking=True), strict=False))
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
-        """Coarse keys rank the takes of one scene poorly, so the list is long. One placement serves them all."""
+        """Coarse keys rank the takes of one scene poorly, so the list is long. They share a placement."""
         guesses = {n: guess for n, each in enumerate(candidates) if (guess := _guess(test, each))}
         matches: list[Match | None] = [None] * len(candidates)
         known: dict[tuple[int, int], Grid] = {}

@@ -1,15 +1,17 @@
 """A few numbers for each step between samples, which say how things move and not what they look like."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
-from lineage_audit.detectors.change import Floats, calmed, dots, flat, gaussian_weights, soften
+from lineage_audit.detectors.change import Floats, calmed, dots, flat, gaussian_weights, middles, soften
 from lineage_audit.detectors.fingerprint import MAP_SIDE, Fingerprint
 
-_PLACES = np.linspace(-1, 1, MAP_SIDE, dtype=np.float32)
-_DOWN, _ACROSS = (grid.ravel() for grid in np.meshgrid(_PLACES, _PLACES, indexing="ij"))
+# Flow is read on cells of twice the size.
+HALF = MAP_SIDE // 2
 _SLOPE = np.array(np.gradient(np.eye(MAP_SIDE), axis=0), np.float32)
-_BLUR = gaussian_weights(np.arange(MAP_SIDE) + 0.5, MAP_SIDE, 1.2)
+_BLUR = gaussian_weights(2 * middles(HALF), MAP_SIDE, 1.2)
 # Grey levels by which compression alone moves a cell.
 NOISE = 0.7
 
@@ -26,8 +28,8 @@ def _of_change(change: Floats) -> list[Floats]:
     """How much changes, whether it keeps to its direction and its place, and where it lies."""
     soft = soften(change, NOISE)
     size, power = np.abs(soft), np.square(change)
-    total = power.sum(axis=1) + 1
-    height, width = power @ _DOWN / total, power @ _ACROSS / total
+    total, (rows, columns) = power.sum(axis=1) + 1, _places(MAP_SIDE)
+    height, width = power @ rows / total, power @ columns / total
     return [
         np.log(total) / 2,
         np.log(dots(soft, soft) + 1),
@@ -36,8 +38,8 @@ def _of_change(change: Floats) -> list[Floats]:
         *_echoes(change, (1, 2, 3, 6), floor=1),
         *_echoes(size - size.mean(axis=1, keepdims=True), (1, 3, 8), floor=1),
         height,
-        np.sqrt(np.abs(power @ _DOWN**2 / total - height**2)),
-        np.sqrt(np.abs(power @ _ACROSS**2 / total - width**2)),
+        np.sqrt(np.abs(power @ rows**2 / total - height**2)),
+        np.sqrt(np.abs(power @ columns**2 / total - width**2)),
     ]
 
 
@@ -57,8 +59,8 @@ def _of_flow(maps: list[Floats], changes: list[Floats]) -> list[Floats]:
     scale = 1 / (xx * yy - xy * xy)
     u, v = (xy * yt - yy * xt) * scale, (xy * xt - xx * yt) * scale
     weights = np.sqrt(tt)
-    weights /= weights.sum(axis=1, keepdims=True) + 1
-    x, y = _ACROSS - (weights @ _ACROSS)[:, None], _DOWN - (weights @ _DOWN)[:, None]
+    weights /= weights.sum(axis=1, keepdims=True) + 0.25
+    y, x = (place - (weights @ place)[:, None] for place in _places(HALF))
     speed = dots(weights, np.sqrt(u * u + v * v)) + 2e-3
     whole = np.stack(
         [dots(weights, each) for each in (u, v, 2 * (u * x + v * y), 2 * (v * x - u * y))], axis=1
@@ -78,6 +80,12 @@ def _of_flow(maps: list[Floats], changes: list[Floats]) -> list[Floats]:
     ]
 
 
+@cache
+def _places(side: int) -> Floats:
+    """(2, cells) how far down and across each cell of a map lies, from -1 to 1."""
+    return np.indices((side, side), np.float32).reshape(2, -1) * (2 / (side - 1)) - 1
+
+
 def slopes(maps: Floats) -> tuple[Floats, Floats]:
     """Across and down, in levels a cell."""
     return across(maps, _SLOPE), _SLOPE @ maps
@@ -85,7 +93,7 @@ def slopes(maps: Floats) -> tuple[Floats, Floats]:
 
 def across(maps: Floats, weights: Floats) -> Floats:
     """`weights` applied along each row of the maps."""
-    return (maps.reshape(-1, MAP_SIDE) @ weights.T).reshape(maps.shape)
+    return (maps.reshape(-1, MAP_SIDE) @ weights.T).reshape(*maps.shape[:-1], -1)
 
 
 def _echoes(rows: Floats, lags: tuple[int, ...], floor: float) -> list[NDArray]:

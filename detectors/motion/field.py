@@ -12,11 +12,11 @@ from lineage_audit.detectors.change import (
     block_means,
     by_part,
     dots,
-    looks_of,
     segment_means,
     strength,
     unit,
 )
+from lineage_audit.detectors.close.fitting import evenly
 from lineage_audit.detectors.fingerprint import MAP_SIDE, Fingerprint, remembered
 from lineage_audit.detectors.interface import (
     WINDOW_SECONDS,
@@ -28,9 +28,18 @@ from lineage_audit.detectors.interface import (
     Relationship,
     spread,
 )
+from lineage_audit.detectors.motion.cues import HALF
 from lineage_audit.detectors.motion.paths import Path, skipping_path, steady_path
-from lineage_audit.detectors.motion.signature import signature, tick_of
-from lineage_audit.detectors.motion.steps import HALF, Framing, best_crop, coarse, directions, steps_of
+from lineage_audit.detectors.motion.signature import SIGNATURE, has_timing, signature, tick_of
+from lineage_audit.detectors.motion.steps import (
+    LOOK_EVERY,
+    Framing,
+    best_crop,
+    coarse,
+    directions,
+    pictures_of,
+    steps_of,
+)
 from lineage_audit.detectors.motion.windows import starts, window_keys
 from lineage_audit.detectors.signals.maps import MAPS
 
@@ -42,34 +51,30 @@ WINDOWS, QUERIES = {24: 3, 48: 4}, 6
 TIMING, TIMING_WEIGHT = 16, 1.4
 # A key for a moment takes the change over this long, which a trim by a frame or two hardly alters.
 MOMENT_SECONDS = 0.5
-# The strength of a runner-up among unrelated footage.
-BASELINE = 0.3
-# Takes of one task agree a little however long they run, and more the more alike their pictures are.
+# By how alike two pictures are: the least strength of a runner-up, and how well takes of one task agree
+# however long they run. Both are from the independent clips of real footage.
 LOOKS = (0.0, 0.8, 1.0)
-BASELINE_AT_LOOK = (0.03, 0.09, 0.16)
-LOOK_EVERY = 3
+LEAST_AT_LOOK = (0.2, 0.3, 0.35)
+AGREEMENT_AT_LOOK = (0.03, 0.09, 0.16)
 PARTS = 5
 # Views that part are said to follow each other while they agree by this share of their best.
 FOLLOWS = 0.4
 # So many of the best candidates are also tried with a crop, and without idle frames, unless they agree this
 # well as they are.
-REFITTED, PLAIN = 4, 0.6
+REFITTED, PLAIN = 5, 0.6
+# A crop is fitted to at most this many steps.
+CROPPED_STEPS = 48
 # Chance has more to pick from with a mirror, and with a crop.
 MIRRORED, REFRAMED = 0.95, 0.88
-# A mirror is tried only below this agreement, which the wrong side seldom reaches.
-MIRROR, RIGHT_SIDE = Framing(mirror=True), 0.35
+# The keys say which way round a candidate lies. The other is tried only below this agreement, which
+# the wrong side seldom reaches.
+RIGHT_SIDE = 0.35
 
 
 @remembered
 def _activity(view: Fingerprint) -> Floats:
     """(steps,) from 0 where nothing moves to 1."""
     return np.sqrt(dots(steps_of(view), steps_of(view)))
-
-
-@remembered
-def _looks(view: Fingerprint) -> Floats:
-    """(samples / LOOK_EVERY, 256)"""
-    return looks_of(view.grey[::LOOK_EVERY].astype(np.float32))
 
 
 @remembered
@@ -97,13 +102,14 @@ class MotionField(Detector):
     name = "motion.field"
     caption = "the same motion in the same places"
     signals = (MAPS,)
-    version = 2
+    shortcuts = (SIGNATURE,)
+    version = 3
     priority = 3
     share = 0.55
     lookups = {"whole": Lookup(64, exhaustive=True), "moments": Lookup(6)} | {
         f"{n} ticks": Lookup(12) for n in WINDOWS
     }
-    shortlist = 12
+    shortlist = 16
     same_event = 0.75
 
     def keys(self, train: Fingerprint) -> dict[str, Keys]:
@@ -118,16 +124,13 @@ class MotionField(Detector):
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         trains = [c.fingerprint.around(c.train_time, 1.5 * WINDOW_SECONDS) for c in candidates]
-        mirrored = MIRROR.of_steps(steps_of(test))
         fits = {
-            n: _first_fit(test, train, mirrored) for n, train in enumerate(trains) if len(train.times) > 1
+            number: _fit(test, train, Framing(mirror=bool(candidate.test_variant)))
+            for number, (candidate, train) in enumerate(zip(candidates, trains, strict=True))
+            if len(train.times) > 1
         }
-        # Where refitting helps the best, it must be offered to the runners-up too, or the best would lead.
-        order = sorted(fits, key=lambda number: -fits[number].score())
-        plain = fits[order[0]].score() if order else 0
-        fits |= {number: _refit(test, trains[number], fits[number]) for number in order[:REFITTED]}
-        if any(fit.score() > plain for fit in fits.values()):
-            fits |= {number: _refit(test, trains[number], fits[number]) for number in order[REFITTED:]}
+        for number in sorted(fits, key=lambda number: -fits[number].score())[:REFITTED]:
+            fits[number] = _refit(test, trains[number], fits[number])
         return [_match(test, train, fits[n]) if n in fits else None for n, train in enumerate(trains)]
 
 
@@ -138,13 +141,14 @@ def _window_keys(view: Fingerprint, asking: bool) -> dict[str, Keys]:
     places = np.interp(ticks, view.step_times, np.arange(len(steps)))
     variants = [
         block_means(coarse(each).reshape(-1, HALF, HALF), HALF / KEY_SIDE).reshape(len(steps), -1)
-        for each in ([steps, MIRROR.of_steps(steps)] if asking else [steps])
+        for each in ([steps, _either_way(view, True)] if asking else [steps])
     ]
     whole = np.stack([unit(segment_means(each, STRETCHES), floor=0.1) for each in variants])
     keys, rows = {"whole": Keys.whole(unit(whole), view)}, np.stack([at_places(v, places) for v in variants])
     if len(ticks) >= min(WINDOWS):
         # Takes of one task move in much the same places, and differ most in their timing.
-        timing = at_places(signature(view)[:, :TIMING], (ticks - view.times[0]) / tick - 0.5)
+        timing = signature(view)[:, :TIMING] if has_timing(view) else np.zeros((1, TIMING), np.float32)
+        timing = at_places(timing, (ticks - view.times[0]) / tick - 0.5)
         timing *= TIMING_WEIGHT * np.linalg.norm(rows[0]) / (np.linalg.norm(timing) + 1e-6)
         rows = np.concatenate([rows, np.broadcast_to(timing, (len(rows), *timing.shape))], axis=2)
     for length, phase in WINDOWS.items():
@@ -176,24 +180,28 @@ class Fit(NamedTuple):
         return self.path.strength * self.discount()
 
 
-def _fit(test: Fingerprint, train: Fingerprint, framing: Framing, steps: Floats) -> Fit:
+def _fit(test: Fingerprint, train: Fingerprint, framing: Framing) -> Fit:
+    steps = _either_way(test, framing.mirror)
+    steps = Framing(crop=framing.crop).of_steps(steps) if framing.crop else steps
     products = steps @ steps_of(train).T
     return Fit(framing, steps, products, steady_path(products, test, train))
 
 
-def _first_fit(test: Fingerprint, train: Fingerprint, mirrored: Floats) -> Fit:
-    fit = _fit(test, train, Framing(), steps_of(test))
-    if fit.products[fit.path.ours, fit.path.theirs].mean() > RIGHT_SIDE:
-        return fit
-    return max(fit, _fit(test, train, MIRROR, mirrored), key=Fit.score)
+@remembered
+def _either_way(view: Fingerprint, mirror: bool) -> Floats:
+    return Framing(mirror=True).of_steps(steps_of(view)) if mirror else steps_of(view)
 
 
 def _refit(test: Fingerprint, train: Fingerprint, fit: Fit) -> Fit:
+    """The other way round, with a crop, and without idle frames."""
+    if fit.products[fit.path.ours, fit.path.theirs].mean() < RIGHT_SIDE:
+        fit = max(fit, _fit(test, train, Framing(mirror=not fit.framing.mirror)), key=Fit.score)
     ours, theirs = fit.path.ours, fit.path.theirs
     if not 0 < fit.products[ours, theirs].sum() < PLAIN * np.square(_activity(test)[ours]).sum():
         return fit
-    framing = fit.framing._replace(crop=best_crop(fit.steps[ours], steps_of(train)[theirs]))
-    fit = max(fit, _fit(test, train, framing, framing.of_steps(steps_of(test))), key=Fit.score)
+    some = evenly(len(ours), CROPPED_STEPS)
+    crop = best_crop(fit.steps[ours[some]], steps_of(train)[theirs[some]])
+    fit = max(fit, _fit(test, train, fit.framing._replace(crop=crop)), key=Fit.score)
     path = skipping_path(fit.products, test, train)
     return fit._replace(path=path) if path and path.strength > fit.path.strength else fit
 
@@ -201,8 +209,8 @@ def _refit(test: Fingerprint, train: Fingerprint, fit: Fit) -> Fit:
 def _look(test: Fingerprint, train: Fingerprint, fit: Fit) -> float:
     """Up to 1: how alike the two pictures are."""
     ours, theirs = (steps[:: 1 + len(steps) // 4] // LOOK_EVERY for steps in (fit.path.ours, fit.path.theirs))
-    framed = fit.framing.of_maps(_looks(test)[ours].reshape(-1, MAP_SIDE, MAP_SIDE))
-    return float(dots(unit(framed, floor=0.2), _looks(train)[theirs]).mean())
+    framed = fit.framing.of_maps(pictures_of(test)[ours].reshape(-1, MAP_SIDE, MAP_SIDE))
+    return float(dots(unit(framed, floor=0.2), pictures_of(train)[theirs]).mean())
 
 
 def _match(test: Fingerprint, train: Fingerprint, fit: Fit) -> Match | None:
@@ -218,6 +226,7 @@ def _match(test: Fingerprint, train: Fingerprint, fit: Fit) -> Match | None:
     if agreement <= 0:
         return None
     look = _look(test, train, fit)
+    least, retake = (float(np.interp(look, LOOKS, each)) for each in (LEAST_AT_LOOK, AGREEMENT_AT_LOOK))
     relationship: Relationship = "rerender"
     shown = slice(None)
     if _differ_in_part(along, ours * theirs):
@@ -229,10 +238,8 @@ def _match(test: Fingerprint, train: Fingerprint, fit: Fit) -> Match | None:
     return Match(
         relationship,
         strength=strength(agreement, active) * path.discount * fit.discount() / predictability,
-        baseline=max(
-            BASELINE, strength(float(np.interp(look, LOOKS, BASELINE_AT_LOOK)), active) / predictability
-        ),
-        least_baseline=BASELINE,
+        baseline=max(least, strength(retake, active) / predictability),
+        least_baseline=least,
         agreement=max(parts) if relationship == "nearby" else agreement,
         test_span=_span(test, path.ours[shown]),
         train_span=_span(train, path.theirs[shown]),

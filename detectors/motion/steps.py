@@ -13,20 +13,23 @@ from lineage_audit.detectors.change import (
     gaussian_weights,
     halved,
     less_trend,
+    looks_of,
     soften,
     unit,
 )
 from lineage_audit.detectors.fingerprint import MAP_SIDE, Fingerprint, remembered
-from lineage_audit.detectors.motion.cues import NOISE, across, slopes
+from lineage_audit.detectors.motion.cues import HALF, NOISE, across, slopes
 
 # Change in a cell's edge strength, and the length of a whole step, that compression alone makes.
 CELL_NOISE = 0.5
 STEP_NOISE = 2.0
 # A step has a fine map of edges, and then three coarse ones: flow across, flow down, and stir.
-FINE, HALF = MAP_SIDE**2, MAP_SIDE // 2
+FINE = MAP_SIDE**2
 # The shares of edges, flow and stir in a step. Flow outlasts a crop or a turn of the camera, and edges
 # best tell one take from the next.
-SHARES = (0.5, 0.3, 0.2)
+SHARES = (0.4, 0.25, 0.35)
+TREND_SECONDS = 0.4
+LOOK_EVERY = 3
 _BLUR = gaussian_weights(np.arange(MAP_SIDE) + 0.5, MAP_SIDE, 0.7)
 
 
@@ -48,13 +51,21 @@ def steps_of(view: Fingerprint) -> Floats:
     # A slope times its change points along the motion, whichever side of an outline is the brighter.
     blurred = _BLUR @ across(sums, _BLUR)
     flow = blurred[:2] / np.sqrt((blurred[2] + 2) * np.sqrt(blurred[3] + 2))
-    stir = less_trend(flat(halved(np.sqrt(np.sqrt(sums[3] + 2)))), max(4, 0.5 / view.usual_spacing))
+    stir = np.sqrt(np.sqrt(sums[3] + 2))
+    # A steady drift, as of a camera that pans, is common to unrelated clips.
+    reach = max(4, TREND_SECONDS / view.usual_spacing)
     parts = (
         directions(view.steps(calmed(view.edge_strength(), CELL_NOISE))),
-        unit(np.hstack([flat(halved(each)) for each in flow]), floor=3),
-        unit(stir, floor=3),
+        unit(less_trend(np.hstack([flat(halved(each)) for each in flow]), reach), floor=3),
+        unit(less_trend(flat(halved(stir)), reach), floor=3),
     )
     return np.hstack([part * np.float32(share**0.5) for part, share in zip(parts, SHARES, strict=True)])
+
+
+@remembered
+def pictures_of(view: Fingerprint) -> Floats:
+    """(samples / LOOK_EVERY, 256) what it looks like. Takes before one camera agree more by chance."""
+    return looks_of(view.grey[::LOOK_EVERY].astype(np.float32))
 
 
 def coarse(steps: Floats) -> Floats:

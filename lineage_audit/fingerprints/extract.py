@@ -24,7 +24,8 @@ def extract(
     `alive` is the guard's.
     """
     filmed = {signal.name: signal for signal in signals if signal.filmed}
-    readers = [signal.reader(partial(alive, rest=True)) for signal in filmed.values()]
+    read = [signal for signal in filmed.values() if not signal.derived]
+    readers = [signal.reader(partial(alive, rest=True)) for signal in read]
     samples: list[tuple[int, float]] = []
     count, size, problem = 0, (0, 0), None
     try:
@@ -53,5 +54,7 @@ def extract(
             if not reader.every_frame:
                 reader.add(picture)
     numbers, times = zip(*samples, strict=True)
-    arrays = {name: reader.finish() for name, reader in zip(filmed, readers, strict=True)}
-    return Fingerprint((count, *size), np.array(numbers, np.int32), np.array(times), filmed, arrays), problem
+    arrays = {signal.name: reader.finish() for signal, reader in zip(read, readers, strict=True)}
+    whole = Fingerprint((count, *size), np.array(numbers, np.int32), np.array(times), filmed, arrays)
+    arrays |= {name: signal.of_view(whole) for name, signal in filmed.items() if signal.derived}
+    return whole, problem

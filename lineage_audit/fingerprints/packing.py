@@ -15,7 +15,7 @@ VERSION = FINGERPRINT_VERSION
 # Versions 1 and 2 named no signals. They attempted these, and kept their arrays under other names.
 FIRST_SIGNALS = {"maps": 1, "tracks": 1}
 FIRST_NAMES = {"maps": "maps/changes"} | {name: f"tracks/{name}" for name in ("centres", "radii", "errors")}
-BYTES_PER_SECOND = 4000
+BYTES_PER_SECOND = 4250
 # The header, the first maps and the colours take about this much, however short the view is.
 BYTES_AT_LEAST = 2000
 # Busy footage overruns that budget, and has changes large enough to spare its lowest bits.

@@ -11,6 +11,9 @@ from lineage_audit.fingerprints.catalogue import Catalogue, Entry
 
 # How many of the next best candidates a match is set against.
 RUNNERS_UP = 7
+# The nearest count most, so that the best of two or three look-alikes does not pass for a leak.
+_HARMONIC = [1 / rank for rank in range(1, RUNNERS_UP + 1)]
+WEIGHTS = [weight / sum(_HARMONIC) for weight in _HARMONIC]
 # A match that may be a copy, and agrees this well, gets a close look however many others do too.
 CLOSE = 0.9
 
@@ -27,10 +30,12 @@ class Evidence(NamedTuple):
     camera: str = ""
 
     def lead(self, match: Match) -> float:
-        """The logarithm of a match's strength over the runners-up's."""
-        baseline, levels = math.log(match.baseline), list(map(math.log, self.runners_up))
-        runners_up = (sum(levels) + baseline * (RUNNERS_UP - len(levels))) / RUNNERS_UP
-        return math.log(match.strength) - max(baseline, runners_up)
+        """The logarithm of a match's strength over the runners-up's, each raised to its baseline."""
+        rivals = (self.runners_up + [0] * RUNNERS_UP)[:RUNNERS_UP]
+        return sum(
+            weight * math.log(match.strength / max(match.baseline, rival))
+            for weight, rival in zip(WEIGHTS, rivals, strict=True)
+        )
 
     def to_json(self) -> Any:
         return msgspec.to_builtins(self, enc_hook=lambda number: number.item())

@@ -8,9 +8,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from lineage_audit.datasets.decoding.pyav import ONE_THREAD
-from lineage_audit.simulate.looks import PLAIN
+from lineage_audit.simulate.looks import FRAME_RATE, PLAIN
 
-FRAME_RATE = 16
 # Without cpu-independent, the bytes of small clips differ from run to run on processors with AVX-512.
 X264_OPTIONS = {"preset": "veryfast", "x264-params": "cpu-independent=1"}
 

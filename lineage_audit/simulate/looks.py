@@ -10,6 +10,7 @@ import numpy as np
 from lineage_audit.errors import AuditError
 from lineage_audit.simulate.camera import Camera
 
+FRAME_RATE = 16
 Colour = tuple[int, ...]
 SHAPES = ("disc", "square", "hexagon", "star", "ring")
 PATTERNS = ("plain", "stripes", "checks", "spots")
@@ -42,6 +43,15 @@ class Look:
     render_pass: Literal["colour", "depth", "segmentation"] = "colour"
     texture_seed: int = 0
     noise_seed: int = 0
+    window: tuple[float, float] = (0.0, 1.0)
+    """Where the clip starts and stops, as shares of the event."""
+    rate: int = FRAME_RATE
+    """Frames a second. Below the event's own rate, frames are dropped."""
+
+    def shown(self, frames: int) -> np.ndarray:
+        """Which of an event's frames its clip has."""
+        start, stop = (round(share * frames) for share in self.window)
+        return np.arange(start, stop, FRAME_RATE / self.rate).astype(int)
 
 
 PLAIN = Look()
@@ -69,6 +79,12 @@ def _texture_background(look: Look, rng: np.random.Generator) -> Look:
 def _occlude(look: Look, rng: np.random.Generator) -> Look:
     left = rng.uniform(0.2, 0.7)
     return replace(look, occluder=(left, left + rng.uniform(0.05, 0.12)))
+
+
+def _cut(look: Look, rng: np.random.Generator) -> Look:
+    length = rng.uniform(0.6, 0.7)
+    start = rng.uniform(0, 1 - length)
+    return replace(look, window=(start, start + length))
 
 
 def _picks(rng: np.random.Generator, choices: Sequence[str]) -> tuple[str, ...]:
@@ -108,12 +124,15 @@ CHANGES: dict[str, Change] = {
     "noisy": lambda look, rng: replace(look, noise=rng.uniform(3, 10)),
     "depth": lambda look, rng: replace(look, render_pass="depth"),
     "segmentation": lambda look, rng: replace(look, render_pass="segmentation"),
+    "cut": _cut,
+    "resampled": lambda look, rng: replace(look, rate=int(rng.choice([8, 12]))),
 }
+_TIMINGS = ("cut", "resampled")
 _PASSES = ("depth", "segmentation")
 _MIXES = {
     "plain": (),
     "rotated_zoomed": ("rotated", "zoomed"),
-    "all": tuple(name for name in CHANGES if name not in _PASSES),
+    "all": tuple(name for name in CHANGES if name not in (*_PASSES, *_TIMINGS)),
 }
 KINDS = (*CHANGES, "rotated_zoomed", "all")
 """Every kind of rerender."""

@@ -35,7 +35,7 @@ class Sensed:
 
 
 def render(event: Event, look: Look = PLAIN, size: Size = 128) -> np.ndarray:
-    """(frame, height, width, RGB) uint8. `look.crf` takes effect only when the frames are encoded."""
+    """(frame, height, width, RGB) uint8. A look's `crf`, `window` and `rate` are left to the encoding."""
     if look.render_pass != "colour":
         return _render_pass(event, look, size)
     frames = np.repeat(background(look, size, event.is_3d)[None], len(event.positions), axis=0)

@@ -75,7 +75,8 @@ def _write_records(folder: Path, clips: Sequence[Planned], settings: Settings, p
 
 
 def _write_clip(folder: Path, clip: Planned, size: int) -> None:
-    encode(render(clip.event, clip.look, size), folder / clip.id, clip.look.crf)
+    frames = render(clip.event, clip.look, size)
+    encode(frames[clip.look.shown(len(frames))], folder / clip.id, clip.look.crf, clip.look.rate)
     if name := records.sensor_file(clip):
         (folder / name).parent.mkdir(exist_ok=True)
         np.savez_compressed(folder / name, schema=records.SCHEMA, **vars(sense(clip.event, clip.look, size)))

@@ -5,7 +5,7 @@ import numpy as np
 from lineage_audit import scan
 from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.simulate import PLAIN, Billiards, encode, render
-from lineage_audit.simulate.encoding import FRAME_RATE
+from lineage_audit.simulate.looks import FRAME_RATE
 from tests.scanning.clips import by_clip
 
 OPENINGS = {"black": 1, "rest": 70, "late": 160}

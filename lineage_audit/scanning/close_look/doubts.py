@@ -14,6 +14,8 @@ MAY_BE_FLAGGED, MAY_BE_FLAGGED_AS_COPY = 0.7, 0.4
 AHEAD = 1.55
 # A small part of a picture is faint in a fingerprint, and seldom fits, so there this agreement will do.
 REFRAMED = 0.6
+# Nor is one that falls this far short of a retake. The faintest inset that was ever verified led by -0.41.
+HOPELESS = -0.65
 # A window is given up after this many looks in a row that came to nothing. Each copy found allows one more.
 PATIENCE = 2
 MOST_PATIENCE = 6
@@ -72,6 +74,8 @@ def _may_be_flagged(match: Match, evidence: Evidence) -> bool:
 
 
 def _is_ahead(match: Match, evidence: Evidence) -> bool:
+    if evidence.lead(match) < HOPELESS:
+        return False
     ahead = match.strength >= AHEAD * max(evidence.runners_up, default=0)
     return ahead or (match is evidence.matches[0] and match.agreement >= REFRAMED and _is_reframed(match))
 
