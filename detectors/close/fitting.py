@@ -40,14 +40,16 @@ def refined(placement: Placement, test: NDArray, train: NDArray, cells: int, ste
     return placement
 
 
-def likeness_of_means(grid: Grid, test: NDArray, train: NDArray) -> float:
-    """The correlation of two shots' mean pictures."""
-    both = np.concatenate([grid.of_test(_mean(test)), grid.of_train(_mean(train))])
-    return float(np.vdot(*unit(outlines(both))))
-
-
-def _mean(frames: NDArray) -> Floats:
-    return frames.mean(axis=0, keepdims=True, dtype=np.float32)
+def settled_by_means(
+    placement: Placement, test: NDArray, train: NDArray, levels: tuple[int, ...]
+) -> tuple[float, Placement]:
+    """As `settled`, from the mean pictures alone."""
+    ours, theirs = (frames.mean(axis=0, keepdims=True, dtype=np.float32) for frames in (test, train))
+    for cells in levels:
+        placement = refined(placement, ours, theirs, cells, steps=3)
+    grid = Grid(placement, ours, theirs, levels[-1])
+    both = np.concatenate([grid.of_test(ours), grid.of_train(theirs)])
+    return float(np.vdot(*unit(outlines(both)))), placement
 
 
 def settled(
@@ -59,11 +61,7 @@ def settled(
     """
     test, train = test[evenly(len(test), 48)], train[evenly(len(train), 48)]
     # Where one thing fills the picture, a wrong moment passes for a wrong place. Means have no moment.
-    ours, theirs = _mean(test), _mean(train)
-    by_means = placement
-    for cells in levels:
-        by_means = refined(by_means, ours, theirs, cells, steps=3)
-    likeness = likeness_of_means(Grid(by_means, ours, theirs, levels[-1]), ours, theirs)
+    likeness, by_means = settled_by_means(placement, test, train, levels)
     if likeness >= SAME_MEAN:
         return likeness, by_means
     test = test[evenly(len(test), 12)]

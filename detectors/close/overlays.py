@@ -1,6 +1,7 @@
 """Tells when all that two shots share is something laid over both, such as a news ticker."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import Floats, block_means
 from lineage_audit.detectors.close.placement import sharpened
@@ -18,16 +19,26 @@ MARGIN = 0.3
 UNRELATED_MOTION = 0.15
 
 
-def share_only_an_overlay(ours: Floats, theirs: Floats) -> bool:
-    """Of (n, rows, columns) frames that are paired by their times."""
-    a, b = (np.diff(sharpened(frames, 2), axis=0) for frames in (ours, theirs))
-    if len(a) < 3:
-        return False
-    aa, bb, ab = (block_means(product, BLOCK) for product in (a * a, b * b, a * b))
-    energy = (aa + bb).mean(axis=0) / 2
+def shared_blocks(ours: Floats, theirs: Floats) -> NDArray[np.bool_]:
+    """Where (n, rows, columns) frames, which are paired by their times, keep changing alike."""
+    if len(ours) < 4:
+        return np.zeros((0, 0), bool)
+    a, b = _changes(ours), _changes(theirs)
+    both, energy = block_means(a * b, BLOCK), block_means(a * a + b * b, BLOCK).mean(axis=0) / 2
     # A gripper at the foot of a wrist camera's picture is shared too, but moves only now and then.
-    steady = (ab > MOVING**2).mean(axis=0) > STEADY
-    shared = steady & (ab.mean(axis=0) > SHARED * energy)
+    steady = (both > MOVING**2).mean(axis=0) > STEADY
+    return steady & (both.mean(axis=0) > SHARED * energy)
+
+
+def _changes(frames: Floats) -> Floats:
+    return np.diff(sharpened(frames, 2), axis=0)
+
+
+def share_only_an_overlay(ours: Floats, theirs: Floats) -> bool:
+    """Of frames as for `shared_blocks`."""
+    if not (shared := shared_blocks(ours, theirs)).any():
+        return False
+    aa, bb = (block_means(np.square(_changes(frames)), BLOCK) for frames in (ours, theirs))
     for turn in range(4):
         along = np.rot90(shared, turn)
         depth = round(MARGIN * len(along))

@@ -71,12 +71,6 @@ class Pairs(NamedTuple):
     def jumps(self) -> int:
         return int(np.count_nonzero(np.diff(self.offsets)))
 
-    @property
-    def wavers(self) -> bool:
-        """Whether it keeps jumping both ways. Removed frames make it jump one way only."""
-        jumps = np.diff(self.offsets)
-        return bool(min(np.sum(jumps > 0), np.sum(jumps < 0)) >= 2)
-
 
 class Table:
     """How far each frame of the one shot is from each frame of the other, under one placement."""
@@ -121,6 +115,15 @@ class Table:
         order = np.argsort(pairs.costs)
         firsts = np.unique(pairs.frames[1 - self.asker, order], return_index=True)[1]
         return pairs.part(np.sort(order[firsts]))
+
+    def slip(self, pairs: Pairs) -> float:
+        """In frames, how far the pictures scatter in time about their partners. A copy's do not."""
+        asking, other = self.looks[self.asker], self.looks[1 - self.asker]
+        rows, at = self.read[self.asker].searchsorted(pairs.frames[self.asker]), pairs.frames[1 - self.asker]
+        ways = (other.take(at + 1, axis=0, mode="clip") - other.take(at - 1, axis=0, mode="clip")) / 2
+        residuals = asking[rows] - other[at]
+        along, lengths = dots(residuals - residuals.mean(axis=0), ways), dots(ways, ways) + 1e-12
+        return float(np.sqrt((np.square(along) / lengths).sum() / lengths.sum()))
 
     def alignment(self, pairs: Pairs) -> Alignment:
         breaks = (np.abs(np.diff(pairs.offsets)) > SMALL_JUMP) | (np.diff(pairs.asking) > 2)

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lineage_audit.detectors.alignment import Alignment
-from lineage_audit.detectors.change import fisher
+from lineage_audit.detectors.change import Floats, fisher
 from lineage_audit.detectors.close.agreement import Agreement, measure
 from lineage_audit.detectors.close.ends import have_parted, is_title
 from lineage_audit.detectors.close.fitting import evenly, refined
 from lineage_audit.detectors.close.outcome import SAME, Outcome, Verdict
-from lineage_audit.detectors.close.overlays import share_only_an_overlay
+from lineage_audit.detectors.close.overlays import share_only_an_overlay, shared_blocks
 from lineage_audit.detectors.close.placement import Grid, Placement
 from lineage_audit.detectors.close.placing import place
 from lineage_audit.detectors.close.shots import Pairs, Shot, Table
@@ -36,9 +37,9 @@ COPY_MISFIT, SEPARATE_MISFIT = 0.012, 0.03
 SAME_LOOK = 0.85
 # A change of hue alters up to a quarter of the picture, and a light repainting by a generator nearly half.
 REPAINTED = 0.35
-# Compression at CRF 40 alters no more than this.
-MOVED = 0.04
-# Rendered look-alikes and a robot's repeats reach 0.95, so there a copy must be nearly perfect.
+# In frames. With clear motion, real copies slip by under 0.1, and a scripted arm's other takes by over 0.14.
+SLIP = 0.12
+# Rendered look-alikes reach 0.95, so there a copy must be nearly perfect.
 FLAT_GROUND = 0.6
 PERFECT = 0.975
 # An event of fewer objects has so few free numbers that another can equal it to within a pixel.
@@ -65,16 +66,22 @@ def look(test: Shot, train: Shot, hint: Alignment, objects: int = 0) -> Verdict:
         # Frames that are all alike pair by their noise, which says nothing of time.
         timing = replace(verdict.alignment, pieces=hint.pieces, speed=hint.speed, backwards=False)
         return verdict._replace(alignment=timing)
-    if verdict.outcome == "unclear":
-        count = min(len(ours), len(theirs), JUDGED_FRAMES)
-        grid = Grid(Placement(), ours, theirs, JUDGED_CELLS)
-        paired = (
-            grid.of_test(ours[evenly(len(ours), count)]),
-            grid.of_train(theirs[evenly(len(theirs), count)]),
-        )
-        if share_only_an_overlay(*paired):
-            return Verdict("separate")
+    if verdict.outcome == "unclear" and share_only_an_overlay(*_side_by_side(ours, theirs)):
+        return Verdict("separate")
     return verdict
+
+
+def may_share_pixels(test: Shot, train: Shot, hint: Alignment) -> bool:
+    """From the first frames of a match: whether a `look` could find a copy, a title or an overlay."""
+    overlaid = shared_blocks(*_side_by_side(test.frames, train.frames)).any()
+    return bool(overlaid or place(test.frames, train.frames, hint))
+
+
+def _side_by_side(ours: NDArray, theirs: NDArray) -> tuple[Floats, Floats]:
+    """Whole pictures, paired by their times."""
+    count = min(len(ours), len(theirs), JUDGED_FRAMES)
+    grid = Grid(Placement(), ours, theirs, JUDGED_CELLS)
+    return grid.of_test(ours[evenly(len(ours), count)]), grid.of_train(theirs[evenly(len(theirs), count)])
 
 
 def _look_under(placement: Placement, test: Shot, train: Shot, hint: Alignment, objects: int) -> Verdict:
@@ -146,13 +153,9 @@ def _outcome(table: Table, pairs: Pairs, agreement: Agreement, objects: int) -> 
             return "still" if clean and fine.unlike <= SPOILED else "unclear"
         if agreement.repainted > REPAINTED:
             return "altered"
-        # A robot repeats a policy's path to within a pixel, but not at one pace, nor among the same objects.
-        repeated = (
-            agreement.motion >= 2 * CLEAR_MOTION
-            and pairs.jumps > 2
-            and (pairs.wavers or agreement.repainted > MOVED)
-        )
-        if ((rendered or repeated) and agreement.change < PERFECT) or 0 < objects < FEWEST_OBJECTS:
+        if (rendered and agreement.change < PERFECT) or 0 < objects < FEWEST_OBJECTS:
+            return "unclear"
+        if agreement.motion >= CLEAR_MOTION and _is_repeat(table, pairs):
             return "unclear"
         if agreement.flat > FLAT_GROUND:
             return "simple" if clean else "unclear"
@@ -165,6 +168,15 @@ def _outcome(table: Table, pairs: Pairs, agreement: Agreement, objects: int) -> 
         # Frame for frame, as a repainting is. Another take drifts.
         return "altered" if agreement.change < PICKED else "unclear"
     return "altered" if _start_alike(table) else "separate"
+
+
+def _is_repeat(table: Table, pairs: Pairs) -> bool:
+    """A robot repeats a path to within a pixel, but not at one pace, so its frames fall between the other's.
+
+    So do those of a copy at a blended frame rate, but that one runs straight through.
+    """
+    straight = pairs.jumps <= 1 and len(pairs.asking) > len(table.costs) / 2
+    return not straight and table.slip(table.distinct(pairs)) > SLIP
 
 
 def _start_alike(table: Table) -> bool:

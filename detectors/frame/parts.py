@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import Floats
-from lineage_audit.detectors.close.fitting import SAME_MEAN, evenly, likeness_of_means, settled
+from lineage_audit.detectors.close.fitting import SAME_MEAN, evenly, settled, settled_by_means
 from lineage_audit.detectors.close.placement import WHOLE, WHOLE_PICTURE, Grid, Placement
 from lineage_audit.detectors.fingerprint import Fingerprint, remembered
 from lineage_audit.detectors.frame import keys
@@ -29,8 +29,8 @@ WORTH_PLACING = 0.65
 LEVELS = (100, 196)
 # The correlation of two pictures that are rightly placed. Real copies reach 0.96, and other scenes about 0.7.
 PLACED = 0.85
-# Placing is the costly step, so the list is given up once this many have failed in a row.
-PATIENCE = 2
+# Placing is the costly step. After one failure only keys this alike get another try, and after two none do.
+AFTER_FAILURES = (WORTH_PLACING, 0.8, np.inf)
 
 
 class Part(NamedTuple):
@@ -73,25 +73,25 @@ class FrameParts(Detector):
         return dict(zip(("in_train", "in_test"), _keys(test, asking=True), strict=False))
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
-        """Coarse keys rank the takes of one scene poorly, so the list is long. They share a placement."""
+        """Coarse keys rank the takes of one scene poorly, so the list is long. They lie much alike."""
         guesses = {n: guess for n, each in enumerate(candidates) if (guess := _guess(test, each))}
         matches: list[Match | None] = [None] * len(candidates)
-        known: dict[tuple[int, int], Grid] = {}
+        known: dict[tuple[int, int], Placement] = {}
         failures = 0
         for number in sorted(guesses, key=lambda number: -guesses[number].likeness):
-            _, ours, theirs, train = guesses[number]
+            hope, ours, theirs, train = guesses[number]
+            if hope < AFTER_FAILURES[failures]:
+                break
             a, b = _parts(test)[ours], _parts(train)[theirs]
-            grid = known.get((ours, theirs))
-            if not grid or likeness_of_means(grid, a.film.maps, b.film.maps) < SAME_MEAN:
-                if failures == PATIENCE:
-                    continue
+            likeness, placement = 0.0, known.get((ours, theirs))
+            if placement:
+                likeness, placement = settled_by_means(placement, a.film.maps, b.film.maps, LEVELS[-1:])
+            if not placement or likeness < SAME_MEAN:
                 start = Placement.joining(np.array(a.region), np.array(b.region))
                 likeness, placement = settled(start, a.film.maps, b.film.maps, LEVELS)
-                failures = failures + 1 if likeness < PLACED else 0
-                if failures:
-                    continue
-                grid = known[ours, theirs] = Grid(placement, a.film.maps, b.film.maps, LEVELS[-1])
-            matches[number] = _compare(a, b, grid)
+            failures = failures + 1 if likeness < PLACED else 0
+            if not failures:
+                known[ours, theirs], matches[number] = placement, _compare(a, b, placement)
         return matches
 
 
@@ -156,10 +156,11 @@ def _likeness(ours: Floats, theirs: Floats) -> float:
     return sorted((ours @ theirs.T).max(axis=1).tolist())[3 * len(ours) // 4]
 
 
-def _compare(a: Part, b: Part, grid: Grid) -> Match | None:
+def _compare(a: Part, b: Part, placement: Placement) -> Match | None:
+    grid = Grid(placement, a.film.maps, b.film.maps, LEVELS[-1])
     boxes = [
         part.box[:, :1] + box * np.diff(part.box)
-        for part, box in zip((a, b), grid.placement.boxes(), strict=True)
+        for part, box in zip((a, b), placement.boxes(), strict=True)
     ]
     films = a.film._replace(maps=grid.of_test(a.film.maps)), b.film._replace(maps=grid.of_train(b.film.maps))
     return compare(*films, Placement.joining(*boxes))

@@ -66,8 +66,7 @@ REFITTED, PLAIN = 5, 0.6
 CROPPED_STEPS = 48
 # Chance has more to pick from with a mirror, and with a crop.
 MIRRORED, REFRAMED = 0.95, 0.88
-# The keys say which way round a candidate lies. The other is tried only below this agreement, which
-# the wrong side seldom reaches.
+# A mirror is tried only below this agreement, which the wrong side seldom reaches.
 RIGHT_SIDE = 0.35
 
 
@@ -124,11 +123,7 @@ class MotionField(Detector):
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         trains = [c.fingerprint.around(c.train_time, 1.5 * WINDOW_SECONDS) for c in candidates]
-        fits = {
-            number: _fit(test, train, Framing(mirror=bool(candidate.test_variant)))
-            for number, (candidate, train) in enumerate(zip(candidates, trains, strict=True))
-            if len(train.times) > 1
-        }
+        fits = {n: _first_fit(test, train) for n, train in enumerate(trains) if len(train.times) > 1}
         for number in sorted(fits, key=lambda number: -fits[number].score())[:REFITTED]:
             fits[number] = _refit(test, trains[number], fits[number])
         return [_match(test, train, fits[n]) if n in fits else None for n, train in enumerate(trains)]
@@ -192,10 +187,15 @@ def _either_way(view: Fingerprint, mirror: bool) -> Floats:
     return Framing(mirror=True).of_steps(steps_of(view)) if mirror else steps_of(view)
 
 
+def _first_fit(test: Fingerprint, train: Fingerprint) -> Fit:
+    fit = _fit(test, train, Framing())
+    if fit.path.strength > strength(RIGHT_SIDE, len(fit.path.ours)):
+        return fit
+    return max(fit, _fit(test, train, Framing(mirror=True)), key=Fit.score)
+
+
 def _refit(test: Fingerprint, train: Fingerprint, fit: Fit) -> Fit:
-    """The other way round, with a crop, and without idle frames."""
-    if fit.products[fit.path.ours, fit.path.theirs].mean() < RIGHT_SIDE:
-        fit = max(fit, _fit(test, train, Framing(mirror=not fit.framing.mirror)), key=Fit.score)
+    """With a crop, and without idle frames."""
     ours, theirs = fit.path.ours, fit.path.theirs
     if not 0 < fit.products[ours, theirs].sum() < PLAIN * np.square(_activity(test)[ours]).sum():
         return fit

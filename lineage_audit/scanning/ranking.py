@@ -65,7 +65,7 @@ class Ranking:
         candidates = dict(islice(waiting, count))
         compared = zip(candidates, self.detector.compare(self.test, list(candidates.values())), strict=True)
         matches = [replace(m, train=key, baseline=m.baseline * self.crowding) for key, m in compared if m]
-        self.found_copy = any(map(_may_be_copy, matches))
+        self.found_copy = any(_may_be_copy(m) and m.agreement >= self.detector.same_event for m in matches)
         self.unmatched += len(candidates) - len(matches)
         for match in sorted(matches, key=lambda match: -match.strength):
             for known in self.ranked:
@@ -130,6 +130,6 @@ def _may_be_copy(match: Match) -> bool:
 
 
 def _is_elsewhere(match: Match, best: Match) -> bool:
-    start, stop = match.test_span
-    shared = min(stop, best.test_span[1]) - max(start, best.test_span[0])
-    return match.agreement >= ELSEWHERE and shared < 0.3 * (stop - start)
+    """A match that covers a brief best one is its rival, however much else it covers."""
+    (a, b), (c, d) = match.test_span, best.test_span
+    return match.agreement >= ELSEWHERE and min(b, d) - max(a, c) < 0.3 * min(b - a, d - c)

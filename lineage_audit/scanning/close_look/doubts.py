@@ -59,8 +59,13 @@ class Doubts:
 
     def settle(self, train: str, verdict: Verdict) -> None:
         self.verdicts[train] = verdict
-        averted = train in self.flaggable and verdict.outcome in ("title", "separate")
-        self.misses = 0 if verdict.is_same else self.misses + (not averted)
+        if verdict.is_same:
+            self.misses = 0
+        elif train not in self.flaggable:
+            # Among the takes of a scripted task there is no end of doubts, and the likeliest has failed.
+            self.misses += PATIENCE
+        elif verdict.outcome not in ("title", "separate"):
+            self.misses += 1
 
 
 def is_about_event(match: Match) -> bool:

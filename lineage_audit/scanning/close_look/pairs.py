@@ -23,6 +23,8 @@ MARGIN_SECONDS = 2.5
 MARGIN_SHARE = 0.25
 # Of a longer match, only so much of the middle is decoded.
 LONGEST_SECONDS = 40
+# A match by motion alone is mostly a rerender, which the first so many seconds of it show.
+GLANCE_SECONDS = 1.0
 # The longer side, in pixels, at which frames are compared, and at which they are if nothing seems to move.
 SIDE, STILL_SIDE = 160, 400
 # No shot is kept at more frames a second than this, nor in more pixels.
@@ -38,6 +40,7 @@ class Stretch(NamedTuple):
     view: View
     span: Span
     whole: Span
+    matched_from: float
 
 
 class Pair(NamedTuple):
@@ -46,6 +49,8 @@ class Pair(NamedTuple):
     hint: Alignment
     objects: int
     """How many were tracked in both."""
+    aligned: bool
+    """Whether a detector saw the same pictures in the two, and not just the same motion."""
     all_pieces: tuple[Piece, ...] = ()
     """If the match is so long that only a part of it is looked at."""
 
@@ -60,21 +65,23 @@ class Pair(NamedTuple):
             hint, all_pieces = replace(hint, pieces=(Piece(*spans),)), hint.pieces
         test, train = map(_stretch, views, fingerprints, spans)
         objects = min(len(f.arrays[TRACKS.name]["radii"][0]) if f.is_tracked else 0 for f in fingerprints)
-        return Pair(test, train, hint, objects, all_pieces)
+        return Pair(test, train, hint, objects, bool(match.alignment), all_pieces)
 
 
 def _stretch(view: View, fingerprint: Fingerprint, span: Span) -> Stretch:
     margin = max(MARGIN_SECONDS, MARGIN_SHARE * (span[1] - span[0]))
     first, last = fingerprint.span
-    return Stretch(view, (max(first, span[0] - margin), min(last, span[1] + margin)), (first, last))
+    return Stretch(view, (max(first, span[0] - margin), min(last, span[1] + margin)), (first, last), span[0])
 
 
 def look_at(pair: Pair) -> Verdict | None:
     """None if either view can no longer be read."""
     # Only workers need OpenCV.
-    from lineage_audit.detectors.close.verdict import look
+    from lineage_audit.detectors.close.verdict import look, may_share_pixels
 
     try:
+        if not (pair.aligned or may_share_pixels(_glance(pair.test), _glance(pair.train), pair.hint)):
+            return Verdict("unclear")
         for side in (SIDE, STILL_SIDE):
             test, train = _decode(pair.test, side), _decode(pair.train, side)
             verdict = look(test, train, pair.hint, pair.objects)
@@ -85,6 +92,11 @@ def look_at(pair: Pair) -> Verdict | None:
     if pair.all_pieces and verdict.is_same and verdict.alignment:
         return verdict._replace(alignment=replace(verdict.alignment, pieces=pair.all_pieces))
     return verdict
+
+
+def _glance(stretch: Stretch) -> Shot:
+    start = stretch.matched_from
+    return _decode(stretch._replace(span=(start, min(stretch.span[1], start + GLANCE_SECONDS))), SIDE)
 
 
 def _decode(stretch: Stretch, side: int) -> Shot:
