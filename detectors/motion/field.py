@@ -42,6 +42,7 @@ from lineage_audit.detectors.motion.steps import (
 )
 from lineage_audit.detectors.motion.windows import starts, window_keys
 from lineage_audit.detectors.signals.maps import MAPS
+from lineage_audit.detectors.signals.tracks import TRACKS
 
 # A key for a whole view, and one for a window, average so many stretches of it, on a grid of this side.
 STRETCHES, BINS, KEY_SIDE = 12, 8, 4
@@ -56,6 +57,8 @@ MOMENT_SECONDS = 0.5
 LOOKS = (0.0, 0.8, 1.0)
 LEAST_AT_LOOK = (0.2, 0.3, 0.35)
 AGREEMENT_AT_LOOK = (0.03, 0.09, 0.16)
+# Among a few objects on a plain ground, a runner-up agrees this well by sharing the path of just one.
+ONE_OBJECT = 0.25
 PARTS = 5
 # Views that part are said to follow each other while they agree by this share of their best.
 FOLLOWS = 0.4
@@ -100,7 +103,7 @@ def _predictability(test: Fingerprint, train: Fingerprint) -> float:
 class MotionField(Detector):
     name = "motion.field"
     caption = "the same motion in the same places"
-    signals = (MAPS,)
+    signals = (MAPS, TRACKS)
     shortcuts = (SIGNATURE,)
     version = 3
     priority = 3
@@ -235,6 +238,8 @@ def _match(test: Fingerprint, train: Fingerprint, fit: Fit) -> Match | None:
         # A rerender agrees wherever both clips run. One lucky burst lifts only the mean.
         relationship = "independent"
     predictability = _predictability(test, train)
+    if test.is_tracked and train.is_bare:
+        least = max(least, strength(ONE_OBJECT, active) / predictability)
     return Match(
         relationship,
         strength=strength(agreement, active) * path.discount * fit.discount() / predictability,

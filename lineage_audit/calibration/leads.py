@@ -10,19 +10,16 @@ from lineage_audit.calibration.tail import Tail
 from lineage_audit.detectors.interface import LEAKS, Match
 from lineage_audit.scanning.evidence import Evidence
 
-# A pair that a detector calls `nearby` may yet be a rerender, at this share of its strength. That flags
-# the three such restyles that we have, and no simulated pair that starts alike and then parts.
-DOUBTED = 0.5
-# Unless it agrees this well before it parts. Then the pictures are the same, and the parting is real.
+# A pair that a detector calls `nearby` may be a rerender that drifts, as a generator's replay does. Not if it
+# agrees this well before it parts: then the pictures are the same, and the parting is real.
 PARTED = 0.8
 
 
 def claims(evidence: Evidence) -> Iterator[tuple[float, Match]]:
-    """Each match with its lead. One that is `nearby` is also put forward as a weaker rerender."""
+    """Each match with its lead. One that is `nearby` is also put forward as a rerender."""
     for match in evidence.matches:
         yield (lead := evidence.lead(match)), match
-        doubted = match.relationship == "nearby" and match.agreement < PARTED
-        if doubted and (lead := lead + math.log(DOUBTED)) > 0:
+        if match.relationship == "nearby" and match.agreement < PARTED and lead > 0:
             yield lead, replace(match, relationship="rerender")
 
 
