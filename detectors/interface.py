@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from lineage_audit.detectors.alignment import Alignment
+from lineage_audit.detectors.alignment import Alignment, Piece
 from lineage_audit.detectors.alignment import Span as Span
 from lineage_audit.detectors.change import Floats
 from lineage_audit.detectors.fingerprint import Arrays, Fingerprint
@@ -64,6 +64,8 @@ class Signal(Protocol):
     """Whether it is read from frames by `reader`, and not from a clip's recorded tables by `of_tables`."""
     derived: bool = False
     """Whether `of_view` makes it from the others, once those have been read from the frames."""
+    rationed: bool = True
+    """Whether it counts towards a fingerprint's size, beyond which the maps are rounded."""
 
     def reader(self, rest: Callable[[], None]) -> Reader:
         """Call `rest` before slow work, so that it does not pass for a stalled decoder."""
@@ -155,6 +157,8 @@ class Match:
     """If `baseline` was raised because the two look alike: what it would be if they did not."""
     tentative: bool = False
     """Whether it rests on so little that, where both videos are at hand, only a close look may flag it."""
+    enough: Piece | None = None
+    """A part of the alignment, if a close look at that alone will do."""
 
 
 class Detector(Protocol):
@@ -166,8 +170,8 @@ class Detector(Protocol):
     """What a match shows, as a phrase for the page."""
     signals: Sequence[Signal]
     """What it reads. Only the signals of a scan's detectors are extracted."""
-    shortcuts: Sequence[Signal] = ()
-    """Derived signals that only spare it work, and that an index may therefore lack."""
+    optional: Sequence[Signal] = ()
+    """Further signals that it can do without, and that an index may therefore lack."""
     lookups: dict[str, Lookup]
     """One for each kind of key."""
     version: int = 1

@@ -53,7 +53,7 @@ def signals_of(detectors: Iterable[Detector]) -> tuple[Signal, ...]:
     """What to extract for them. The maps are always kept, since they tell whether a view moves at all."""
     signals = [
         MAPS,
-        *(signal for detector in detectors for signal in (*detector.signals, *detector.shortcuts)),
+        *(signal for detector in detectors for signal in (*detector.signals, *detector.optional)),
     ]
     return tuple({signal.name: signal for signal in signals}.values())
 

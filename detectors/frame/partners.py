@@ -124,7 +124,7 @@ def _pair(asker: Film, other: Film) -> _Paired:
     ours, pool = (flat(sharpened(maps.astype(np.float32), 2)) for maps in (asker.maps[asking], other.maps))
     frames, pool = unit(ours, floor=1), unit(pool, floor=1)
     partners = (frames @ pool.T).argmax(axis=1)
-    found = _between(frames, pool, partners)
+    found = nearest_between(frames, pool, partners)
     # A blank frame is near to no other.
     found[dots(frames, frames) < 0.9] = 1
     return _Paired(asking, partners, frames, found, float(np.sqrt(dots(ours, ours).mean())))
@@ -137,7 +137,7 @@ def _excerpt(paired: _Paired) -> _Paired | None:
     return part if stop - start >= 4 and not (part := paired.part(slice(start, stop))).is_still else None
 
 
-def _between(frames: Floats, pool: Floats, partners: NDArray) -> Floats:
+def nearest_between(frames: Floats, pool: Floats, partners: NDArray) -> Floats:
     """The nearest point to each frame on the way to either of its partner's neighbours.
 
     A view is sampled, so the very frame may lie between two of its maps.

@@ -159,8 +159,7 @@ def _likeness(ours: Floats, theirs: Floats) -> float:
 def _compare(a: Part, b: Part, placement: Placement) -> Match | None:
     grid = Grid(placement, a.film.maps, b.film.maps, LEVELS[-1])
     boxes = [
-        part.box[:, :1] + box * np.diff(part.box)
-        for part, box in zip((a, b), placement.boxes(), strict=True)
+        part.box[:, :1] + box * np.diff(part.box) for part, box in zip((a, b), placement.boxes(), strict=True)
     ]
     films = a.film._replace(maps=grid.of_test(a.film.maps)), b.film._replace(maps=grid.of_train(b.film.maps))
     return compare(*films, Placement.joining(*boxes))

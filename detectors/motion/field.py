@@ -104,7 +104,7 @@ class MotionField(Detector):
     name = "motion.field"
     caption = "the same motion in the same places"
     signals = (MAPS, TRACKS)
-    shortcuts = (SIGNATURE,)
+    optional = (SIGNATURE,)
     version = 3
     priority = 3
     share = 0.55

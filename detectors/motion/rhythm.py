@@ -63,7 +63,7 @@ class Rhythm(Detector):
     name = "motion.rhythm"
     caption = "motion at the same moments"
     signals = (MAPS, TRACKS)
-    shortcuts = (SIGNATURE,)
+    optional = (SIGNATURE,)
     version = 3
     drawn_as = "curves"
     share = 0.55

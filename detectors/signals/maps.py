@@ -15,7 +15,7 @@ class Maps(Signal):
     name = "maps"
 
     def reader(self, rest: Callable[[], None]) -> Reader:
-        return _Reader()
+        return Chunked(_maps)
 
     def same(self, a: Arrays, b: Arrays) -> bool:
         if a["grey"].shape != b["grey"].shape:
@@ -41,24 +41,27 @@ class Maps(Signal):
 MAPS = Maps()
 
 
-class _Reader(Reader):
-    def __init__(self) -> None:
+class Chunked(Reader):
+    """Reduces (n, 64, 64) grey samples to arrays that have a row for each."""
+
+    def __init__(self, reduce: Callable[[np.ndarray], Arrays]) -> None:
+        self.reduce = reduce
         self.pending: list[np.ndarray] = []
-        self.reduced: list[tuple[np.ndarray, np.ndarray]] = []
+        self.reduced: list[Arrays] = []
 
     def add(self, picture: Picture) -> None:
         if len(self.pending) == CHUNK:
-            self._reduce()
+            self.reduced.append(self.reduce(np.array(self.pending)))
+            self.pending = []
         self.pending.append(picture.grey)
 
     def finish(self) -> Arrays:
-        self._reduce()
-        grey, edges = map(np.concatenate, zip(*self.reduced, strict=True))
-        return {"grey": grey, "edges": edges}
+        parts = [*self.reduced, self.reduce(np.array(self.pending))]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _reduce(self) -> None:
-        # Only workers need OpenCV.
-        from lineage_audit.detectors.signals.reducing import reduce
 
-        self.reduced.append(reduce(np.array(self.pending)))
-        self.pending = []
+def _maps(frames: np.ndarray) -> Arrays:
+    # Only workers need OpenCV.
+    from lineage_audit.detectors.signals.reducing import reduce
+
+    return dict(zip(("grey", "edges"), reduce(frames), strict=True))

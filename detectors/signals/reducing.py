@@ -26,7 +26,7 @@ Bytes = NDArray[np.uint8]
 
 def reduce(frames: Bytes) -> tuple[Bytes, Bytes]:
     """(n, 64, 64) grey frames to (n, 16, 16) brightness and edge maps."""
-    frames = _without_bars(frames)
+    frames = without_bars(frames)
     grey, edges = np.empty((2, len(frames), MAP_SIDE, MAP_SIDE), np.float32)
     for start in range(0, len(frames), AT_ONCE):
         part = slice(start, start + AT_ONCE)
@@ -52,7 +52,7 @@ def reduce_box(frames: list[Bytes], box: NDArray) -> Bytes:
     return reduce(np.array(parts))[0]
 
 
-def _without_bars(frames: Bytes) -> Bytes:
+def without_bars(frames: Bytes) -> Bytes:
     corners = frames[:, [0, 0, -1, -1], [0, -1, 0, -1]]
     corners.sort(axis=1)
     # One corner may hold a logo.

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,11 +25,12 @@ GRAINS = (1, 2, 4, 8)
 
 def pack(fingerprint: Fingerprint) -> bytes:
     budget = BYTES_AT_LEAST + BYTES_PER_SECOND * max(fingerprint.duration, 1)
+    rationed = {name: signal for name, signal in fingerprint.signals.items() if signal.rationed}
     for grain in GRAINS:
-        packed = _pack(fingerprint, grain)
+        packed = _pack(replace(fingerprint, signals=rationed), grain)
         if len(packed) <= budget:
             break
-    return packed
+    return packed if rationed == fingerprint.signals else _pack(fingerprint, grain)
 
 
 def _pack(fingerprint: Fingerprint, grain: int) -> bytes:

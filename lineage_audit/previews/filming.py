@@ -10,6 +10,7 @@ from PIL import Image
 
 from lineage_audit.datasets import Frame, View
 from lineage_audit.datasets.decoding.pyav import ONE_THREAD
+from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import Span
 from lineage_audit.fingerprints.strips import MOST_FRAMES, Filmed, Strip, aspect_of
 from lineage_audit.report import Link
@@ -37,6 +38,12 @@ def moments(link: Link, side: int, interval: float, most: int = MOST_FRAMES) -> 
     left = (ends[at] - along) / np.maximum(lengths[at], 1e-9)
     starts, stops = pieces[at, 2 * side : 2 * side + 2].T
     return np.unique((stops - left * (stops - starts)).round(3)).tolist()
+
+
+def at_key_frames(view: Fingerprint, span: Span) -> list[float]:
+    """Times in a span of a skimmed view that take next to no decoding to reach."""
+    times = view.times[:-1][(view.times[:-1] >= span[0]) & (view.times[:-1] < span[1])]
+    return (times[:MOST_FRAMES] + MARGINS[0]).tolist()
 
 
 def runs_of(times: Sequence[float]) -> list[np.ndarray]:

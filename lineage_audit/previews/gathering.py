@@ -41,6 +41,8 @@ class Shot(NamedTuple):
     entry: Entry
     link: Link
     side: int
+    skimmed: bool
+    """Whether only its key frames were read."""
 
     @property
     def span(self) -> Span:
@@ -72,6 +74,7 @@ def _shots(report: Report, sides: Sequence[Catalogue]) -> Iterator[tuple[Place, 
     rows = rows_of(report)
     wanted = {name for finding, links in rows for link in links for name in (finding.test, link.train)}
     unfilmed = set().union(*(side.unfilmed() for side in sides))
+    quick = {side.split for side in sides if side.gap}
     entries = {
         (side.split, entry.clip, entry.camera): entry
         for side in sides
@@ -81,7 +84,11 @@ def _shots(report: Report, sides: Sequence[Catalogue]) -> Iterator[tuple[Place, 
     for row, place in by_need(rows):
         link = rows[row].links[place]
         found = [entries.get(view) for view in rows[row].views_of(link)]
-        yield (row, place), [entry and Shot(entry, link, side) for side, entry in enumerate(found)]
+        skimmed = [False, link.train_split in quick]
+        yield (
+            (row, place),
+            [entry and Shot(entry, link, side, skimmed[side]) for side, entry in enumerate(found)],
+        )
 
 
 def _kept(pairs: list[list[Shot]], fresh: Mapping[str, Strip], session: Session) -> dict[str, Strip]:
@@ -105,6 +112,8 @@ def _orders(pairs: list[list[Shot]], whole: Mapping[str, Strip], library: Librar
                 seconds = sum(
                     run[-1] - run[0] + min(run[0], filming.SEEK_SECONDS) for run in filming.runs_of(times)
                 )
+                if shot.skimmed and pixels == PIXELS and (stills := filming.at_key_frames(view, shot.span)):
+                    times, seconds = stills, 2 * filming.MARGINS[0] * len(stills)
                 left -= seconds / view.period * view.shape[1] * view.shape[2]
                 key = key_of("strip", shot.entry.key, str(times), str(pixels))
                 new[shot] = _Order(key, shot.entry.view, times, pixels)

@@ -40,7 +40,7 @@ class Doubts:
                 if match.verified or _may_be_flagged(match, item):
                     flaggable.add(match.train)
                     matches.append(match)
-                elif match.alignment and (match.agreement >= CLOSE or _is_ahead(match, item)):
+                elif match.alignment and _is_doubtful(match, item):
                     matches.append(match)
         chosen: dict[str, Match] = {}
         for match in sorted(
@@ -78,8 +78,11 @@ def _may_be_flagged(match: Match, evidence: Evidence) -> bool:
     return is_about_event(match) and evidence.lead(match) >= least
 
 
-def _is_ahead(match: Match, evidence: Evidence) -> bool:
-    if evidence.lead(match) < HOPELESS:
+def _is_doubtful(match: Match, evidence: Evidence) -> bool:
+    lead = evidence.lead(match)
+    if match.agreement >= CLOSE:
+        return lead >= MAY_BE_FLAGGED_AS_COPY or match.strength * AHEAD >= evidence.matches[0].strength
+    if lead < HOPELESS:
         return False
     ahead = match.strength >= AHEAD * max(evidence.runners_up, default=0)
     return ahead or (match is evidence.matches[0] and match.agreement >= REFRAMED and _is_reframed(match))

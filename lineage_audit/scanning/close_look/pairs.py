@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ MARGIN_SHARE = 0.25
 LONGEST_SECONDS = 40
 # A match by motion alone is mostly a rerender, which the first so many seconds of it show.
 GLANCE_SECONDS = 1.0
+# The least agreement of a copy that has been verified. Other takes of one speaker stay under it.
+PROMISING = 0.73
 # The longer side, in pixels, at which frames are compared, and at which they are if nothing seems to move.
 SIDE, STILL_SIDE = 160, 400
 # No shot is kept at more frames a second than this, nor in more pixels.
@@ -52,24 +55,31 @@ class Pair(NamedTuple):
     aligned: bool
     """Whether a detector saw the same pictures in the two, and not just the same motion."""
     all_pieces: tuple[Piece, ...] = ()
-    """If the match is so long that only a part of it is looked at."""
+    """If only a part of the match is looked at."""
+    fuller: "Pair | None" = None
+    """What to look at if that part is promising, but too little to decide by."""
 
     @staticmethod
     def of(match: Match, views: Sequence[View], fingerprints: Sequence[Fingerprint]) -> "Pair":
         """Both sequences are for test and for train."""
         hint = match.alignment or Alignment((Piece(match.test_span, match.train_span),))
         spans = [match.test_span, match.train_span]
-        all_pieces: tuple[Piece, ...] = ()
-        if (share := LONGEST_SECONDS / max(LONGEST_SECONDS, *(stop - start for start, stop in spans))) < 1:
+        share = LONGEST_SECONDS / max(LONGEST_SECONDS, *(stop - start for start, stop in spans))
+        if match.enough:
+            spans = [match.enough.test_span, match.enough.train_span]
+        elif share < 1:
             spans = [((a + b - share * (b - a)) / 2, (a + b + share * (b - a)) / 2) for a, b in spans]
+        all_pieces: tuple[Piece, ...] = ()
+        if match.enough or share < 1:
             hint, all_pieces = replace(hint, pieces=(Piece(*spans),)), hint.pieces
-        test, train = map(_stretch, views, fingerprints, spans)
+        test, train = map(partial(_stretch, margins=not match.enough), views, fingerprints, spans)
         objects = min(len(f.arrays[TRACKS.name]["radii"][0]) if f.is_tracked else 0 for f in fingerprints)
-        return Pair(test, train, hint, objects, bool(match.alignment), all_pieces)
+        fuller = match.enough and Pair.of(replace(match, enough=None), views, fingerprints)
+        return Pair(test, train, hint, objects, bool(match.alignment), all_pieces, fuller)
 
 
-def _stretch(view: View, fingerprint: Fingerprint, span: Span) -> Stretch:
-    margin = max(MARGIN_SECONDS, MARGIN_SHARE * (span[1] - span[0]))
+def _stretch(view: View, fingerprint: Fingerprint, span: Span, margins: bool) -> Stretch:
+    margin = margins * max(MARGIN_SECONDS, MARGIN_SHARE * (span[1] - span[0]))
     first, last = fingerprint.span
     return Stretch(view, (max(first, span[0] - margin), min(last, span[1] + margin)), (first, last), span[0])
 
@@ -89,6 +99,8 @@ def look_at(pair: Pair) -> Verdict | None:
                 break
     except UnreadableClipError:
         return None
+    if pair.fuller and verdict.outcome in ("unclear", "still") and verdict.agreement >= PROMISING:
+        return look_at(pair.fuller)
     if pair.all_pieces and verdict.is_same and verdict.alignment:
         return verdict._replace(alignment=replace(verdict.alignment, pieces=pair.all_pieces))
     return verdict
