@@ -90,7 +90,7 @@ def compare(
                 if keys
                 else {key: [] for key in tests}
             )
-            return look_closely(found, identical, views, library, session)
+            return look_closely(found, identical, views, library, session, crowded=True)
 
         evidence = with_whole_crowds(evidence, of_frames, search_again)
         filmed = {clip: entries for clip, entries in clips.items() if entries[0] not in unfilmed}

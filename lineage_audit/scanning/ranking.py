@@ -34,8 +34,8 @@ class Ranking:
         self.twins: dict[str, list[Match]] = {}
         """For a ranked match's train key, the candidates that are the same video as it."""
         self.unmatched = 0
-        self.found_copy = False
-        """Among the last candidates. The list is followed for as long as it gives copies."""
+        self.found_version = False
+        """Among the last candidates. The list is followed for as long as it gives copies, or repeats of a leak."""
         self.crowding = max(1, train_views / USUAL_TRAIN) ** CROWDING
 
     def run(self, waiting: Iterator[tuple[str, Candidate]]) -> tuple[list[Match], list[float]]:
@@ -43,8 +43,9 @@ class Ranking:
         self._enter(waiting, self.detector.shortlist)
         if not self.ranked:
             return [], []
-        while self.found_copy or (any(map(_may_be_leak, self.ranked)) and self._ordinary() < RUNNERS_UP):
-            if not self._enter(waiting, max(RUNNERS_UP - 1, len(self.ranked) // 2)):
+        while self.found_version or (any(map(_may_be_leak, self.ranked)) and self._ordinary() < RUNNERS_UP):
+            matched = len(self.ranked) + sum(map(len, self.twins.values()))
+            if not self._enter(waiting, max(RUNNERS_UP - 1, matched // 2)):
                 break
         rivals = self._rivals()[:RUNNERS_UP]
         runners_up = [rival.strength for rival in rivals]
@@ -65,7 +66,6 @@ class Ranking:
         candidates = dict(islice(waiting, count))
         compared = zip(candidates, self.detector.compare(self.test, list(candidates.values())), strict=True)
         matches = [replace(m, train=key, baseline=m.baseline * self.crowding) for key, m in compared if m]
-        self.found_copy = any(_may_be_copy(m) and m.agreement >= self.detector.same_event for m in matches)
         self.unmatched += len(candidates) - len(matches)
         for match in sorted(matches, key=lambda match: -match.strength):
             for known in self.ranked:
@@ -76,7 +76,13 @@ class Ranking:
             else:
                 self.ranked.append(match)
         self.ranked.sort(key=lambda match: (-match.strength, match.train))
+        self.found_version = any(map(self._may_be_version, matches))
         return bool(candidates)
+
+    def _may_be_version(self, match: Match) -> bool:
+        if _may_be_copy(match):
+            return match.agreement >= self.detector.same_event
+        return self._stands_above(match, 0) and any(match in twins for twins in self.twins.values())
 
     def _others(self) -> list[Match]:
         """All but the best, and but the sources of the other parts of a compilation."""
@@ -106,8 +112,9 @@ class Ranking:
         return others
 
     def _stands_above(self, match: Match, usual: float) -> bool:
-        needed = RISING if match.agreement >= self.detector.same_event else TOWERING
-        return match.relationship in LEAKS and match.strength > needed * max(usual, match.baseline)
+        if match.agreement >= self.detector.same_event:
+            return _may_be_leak(match) and match.strength > RISING * usual
+        return match.relationship in LEAKS and match.strength > TOWERING * max(usual, match.baseline)
 
 
 def _may_be_leak(match: Match) -> bool:

@@ -60,13 +60,19 @@ def test_a_family_that_one_detector_sees_is_set_aside_for_all():
     assert fit_tails({"a": PRIOR, "b": PRIOR}, probes)["a"].level < 0.85
 
 
-def test_a_nearby_match_is_weighed_at_half_its_strength():
-    def lead(relationship):
-        return best_leads([Evidence("a", 0, [Match(relationship, 10, 1, 0.4, (0, 1), (0, 1))], [])])["a"]
+def test_a_match_that_drifts_may_be_flagged_and_one_that_parts_from_the_same_pictures_may_not():
+    def lead(relationship, agreement):
+        match = Match(relationship, 10, 1, agreement, (0, 1), (0, 1))
+        return best_leads([Evidence("a", 0, [match], [])])["a"]
 
-    assert [lead(kind) for kind in ("rerender", "nearby", "same-scene")] == pytest.approx(
-        [math.log(10), math.log(5), 0]
-    )
+    leads = [lead("rerender", 0.9), lead("nearby", 0.4), lead("nearby", 0.9), lead("same-scene", 0.4)]
+    assert leads == pytest.approx([math.log(10), math.log(10), 0, 0])
+
+
+def test_the_best_of_a_few_look_alikes_leads_less_than_a_lone_match_does():
+    match = Match("rerender", 4, 1, 0.5, (0, 1), (0, 1))
+    alone, among = (Evidence("a", 0, [match], rivals).lead(match) for rivals in ([0.2] * 7, [3, 3, 0.2]))
+    assert alone == pytest.approx(math.log(4)) and among < 0.6 * alone
 
 
 def flags(p_values, repeats=1):

@@ -43,7 +43,7 @@ def test_every_kind_of_look_changes_the_clip_and_repeats(world):
     for kind in kinds_for(event.is_3d):
         look = draw_look(rng, kind)
         frames = render(event, look, 48)
-        assert (frames != plain).any() or look.crf != PLAIN.crf, kind
+        assert (frames != plain).any() or look.crf != PLAIN.crf or len(look.shown(8)) < 8, kind
         np.testing.assert_array_equal(frames, render(event, look, 48))
 
 

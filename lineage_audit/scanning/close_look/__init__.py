@@ -29,10 +29,11 @@ def look_closely(
     views: Mapping[str, View],
     library: Library,
     session: Session,
+    crowded: bool = False,
 ) -> dict[str, list[Evidence]]:
     """The evidence by test key, amended. `views` lacks the keys whose videos are not at hand.
 
-    The matches of the `identical` detectors need no look.
+    The matches of the `identical` detectors need no look. `crowded` is as for `Doubts`.
     """
     windows: dict[Window, list[Evidence]] = {}
     result: dict[str, list[Evidence]] = {key: [] for key in evidence}
@@ -42,7 +43,7 @@ def look_closely(
                 result[key].append(item)
             else:
                 windows.setdefault((key, item.window), []).append(item)
-    doubts = {window: Doubts.of(items) for window, items in windows.items()}
+    doubts = {window: Doubts.of(items, crowded) for window, items in windows.items()}
     for (key, _), each in doubts.items():
         exact = {key, *(match.train for item in result[key] for match in item.matches)}
         each.waiting = [m for m in each.waiting if key in views and m.train in views and m.train not in exact]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from lineage_audit.detectors.close.outcome import Verdict
 from lineage_audit.detectors.interface import LEAKS, Match
@@ -31,30 +32,36 @@ class Doubts:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     """By train key."""
     misses: int = 0
+    long_shots: set[str] = field(default_factory=set)
+    """Train keys that get a look only if train holds several copies. They may be poor ones."""
 
     @staticmethod
-    def of(evidence: Sequence[Evidence]) -> "Doubts":
-        matches, flaggable = [], set()
+    def of(evidence: Sequence[Evidence], crowded: bool) -> "Doubts":
+        """`crowded` says that train is known to hold several copies."""
+        matches, flaggable, likely = [], set(), set()
         for item in evidence:
             for match in item.matches:
                 if match.verified or _may_be_flagged(match, item):
                     flaggable.add(match.train)
                     matches.append(match)
-                elif match.alignment and _is_doubtful(match, item):
+                elif match.alignment:
                     matches.append(match)
+                    if crowded or _is_likely(match, item):
+                        likely.add(match.train)
         chosen: dict[str, Match] = {}
         for match in sorted(
             matches, key=lambda m: (not m.alignment, m.train not in flaggable, -m.agreement, m.train)
         ):
             chosen.setdefault(match.train, match)
-        return Doubts(list(chosen.values()), flaggable)
+        return Doubts(list(chosen.values()), flaggable, long_shots=chosen.keys() - flaggable - likely)
 
     def take(self) -> list[Match]:
         """The next to look at: more at once, the more copies there have been."""
-        copies = sum(verdict.is_same for verdict in self.verdicts.values())
-        if self.misses >= min(PATIENCE + copies, MOST_PATIENCE):
+        if self.misses >= min(PATIENCE + self._copies, MOST_PATIENCE):
             return []
-        taken, self.waiting = self.waiting[: 1 + copies], self.waiting[1 + copies :]
+        worthy = (m for m in self.waiting if self._copies > 1 or m.train not in self.long_shots)
+        taken = list(islice(worthy, 1 + self._copies))
+        self.waiting = [match for match in self.waiting if match not in taken]
         return taken
 
     def settle(self, train: str, verdict: Verdict) -> None:
@@ -63,9 +70,13 @@ class Doubts:
             self.misses = 0
         elif train not in self.flaggable:
             # Among the takes of a scripted task there is no end of doubts, and the likeliest has failed.
-            self.misses += PATIENCE
+            self.misses += 1 if self._copies else PATIENCE
         elif verdict.outcome not in ("title", "separate"):
             self.misses += 1
+
+    @property
+    def _copies(self) -> int:
+        return sum(verdict.is_same for verdict in self.verdicts.values())
 
 
 def is_about_event(match: Match) -> bool:
@@ -78,11 +89,10 @@ def _may_be_flagged(match: Match, evidence: Evidence) -> bool:
     return is_about_event(match) and evidence.lead(match) >= least
 
 
-def _is_doubtful(match: Match, evidence: Evidence) -> bool:
-    lead = evidence.lead(match)
+def _is_likely(match: Match, evidence: Evidence) -> bool:
     if match.agreement >= CLOSE:
-        return lead >= MAY_BE_FLAGGED_AS_COPY or match.strength * AHEAD >= evidence.matches[0].strength
-    if lead < HOPELESS:
+        return match.strength * AHEAD >= evidence.matches[0].strength
+    if evidence.lead(match) < HOPELESS:
         return False
     ahead = match.strength >= AHEAD * max(evidence.runners_up, default=0)
     return ahead or (match is evidence.matches[0] and match.agreement >= REFRAMED and _is_reframed(match))
