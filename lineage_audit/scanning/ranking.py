@@ -34,8 +34,8 @@ class Ranking:
         self.twins: dict[str, list[Match]] = {}
         """For a ranked match's train key, the candidates that are the same video as it."""
         self.unmatched = 0
-        self.found_version = False
-        """Among the last candidates. The list is followed for as long as it gives copies, or repeats of a leak."""
+        self.latest: list[Match] = []
+        """Those of the last candidates."""
         self.crowding = max(1, train_views / USUAL_TRAIN) ** CROWDING
 
     def run(self, waiting: Iterator[tuple[str, Candidate]]) -> tuple[list[Match], list[float]]:
@@ -43,9 +43,8 @@ class Ranking:
         self._enter(waiting, self.detector.shortlist)
         if not self.ranked:
             return [], []
-        while self.found_version or (any(map(_may_be_leak, self.ranked)) and self._ordinary() < RUNNERS_UP):
-            matched = len(self.ranked) + sum(map(len, self.twins.values()))
-            if not self._enter(waiting, max(RUNNERS_UP - 1, matched // 2)):
+        while self._found_version() or (any(map(_may_be_leak, self.ranked)) and self._ordinary() < RUNNERS_UP):
+            if not self._enter(waiting, max(RUNNERS_UP - 1, len(self.ranked) // 2)):
                 break
         rivals = self._rivals()[:RUNNERS_UP]
         runners_up = [rival.strength for rival in rivals]
@@ -76,13 +75,16 @@ class Ranking:
             else:
                 self.ranked.append(match)
         self.ranked.sort(key=lambda match: (-match.strength, match.train))
-        self.found_version = any(map(self._may_be_version, matches))
+        self.latest = matches
         return bool(candidates)
 
-    def _may_be_version(self, match: Match) -> bool:
-        if _may_be_copy(match):
-            return match.agreement >= self.detector.same_event
-        return self._stands_above(match, 0) and any(match in twins for twins in self.twins.values())
+    def _found_version(self) -> bool:
+        """The list is followed for as long as it gives copies, or further versions of the best."""
+        if any(_may_be_copy(m) and m.agreement >= self.detector.same_event for m in self.latest):
+            return True
+        further = [match for match in self.latest if match is not self.ranked[0] and _may_be_leak(match)]
+        rivals = self._rivals() if further else []
+        return any(self._stands_above(match, rival.strength) for match in further for rival in rivals[:1])
 
     def _others(self) -> list[Match]:
         """All but the best, and but the sources of the other parts of a compilation."""
