@@ -32,7 +32,7 @@ def search_everything(train: int) -> None:
 
     session.start_workers = lambda *_: InThisProcess(1)
     shards.FEW_KEYS, votes.DEEPEST = math.inf, train
-    rounds._code_digest = lambda: "exhaustive"
+    rounds.code_digest = lambda: "exhaustive"
     for name, detector in DETECTORS.items():
         detector.shortlist = train if group_of(name) == "motion" else 10 * detector.shortlist
         detector.lookups = {

@@ -1,4 +1,4 @@
-"""Times a quick scan of 40 minutes of video with a key frame every five seconds, and counts what it traces.
+"""Times a quick scan of an hour of video with a key frame every five seconds, and counts what it traces.
 
 python -m benchmarks.quick CLIPS WORK
 
@@ -25,7 +25,7 @@ from benchmarks.timing import plain_decoding, timed, timed_python
 from lineage_audit import Report
 from lineage_audit.datasets import open_dataset
 
-RATE, SIZE, GOP_SECONDS, FILE_SECONDS, FILES = 25, (640, 360), 5, 600, 4
+RATE, SIZE, GOP_SECONDS, FILE_SECONDS, FILES = 25, (640, 360), 5, 600, 6
 COPIES_A_FILE, COPY_SECONDS, INDEPENDENT = 8, 6, 12
 EDITS = {
     "re-encoded": lambda video, rng: replace(video, crf=32),

@@ -45,6 +45,7 @@ def measure(lists: list[Path], files: list[Path], cores: bool) -> dict[str, floa
             "plain decoding, s of CPU": plain,
             "cold scan, times that": cold.cpu / plain,
             "second scan, share of the cold one": again.cpu / cold.cpu,
+            "the scanning process, share of the cold scan": cold.own_cpu / cold.cpu,
             "--help, s": timed("--help").wall,
         }
         if cores:

@@ -30,6 +30,8 @@ class Took(NamedTuple):
     wall: float
     memory: int
     """The most MiB that all its processes held together."""
+    own_cpu: float
+    """Of the first process alone, which is all that more workers cannot share."""
 
     def __str__(self) -> str:
         return f"{self.cpu:.1f} s of CPU, {self.wall:.1f} s of wall time, {self.memory:,} MiB"
@@ -42,6 +44,7 @@ def timed(*arguments: object) -> Took:
 
 def timed_python(*arguments: object) -> Took:
     before, start, memory = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic(), 0
+    own = 0.0
     with tempfile.TemporaryFile("w+") as errors:
         process = psutil.Popen(
             [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=errors
@@ -51,13 +54,14 @@ def timed_python(*arguments: object) -> Took:
                 memory = max(
                     memory, sum(each.memory_info().rss for each in [process, *process.children(True)])
                 )
-                process.wait(0.25)
+                own = sum(process.cpu_times()[:2])
+                process.wait(0.1)
         errors.seek(0)
         if "Traceback" in (said := errors.read()) or process.returncode == 2:
             raise SystemExit(said)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return Took(cpu, time.monotonic() - start, memory >> 20)
+    return Took(cpu, time.monotonic() - start, memory >> 20, own)
 
 
 def plain_decoding(files: Sequence[Path]) -> float:

@@ -83,11 +83,7 @@ def scan(
         opened, held_out = open_sides(train, test, read_options)
         reals = [] if real is None else [open_side(real, read_options)]
     if quick := quick or any(map(screening.is_quick_index, opened.values())):
-        screening.refuse_unless_train(opened, held_out)
-        if detectors is not None:
-            raise AuditError("a quick scan has one detector of its own; leave out --detectors")
-        if reals:
-            raise AuditError("a quick scan finds no replays; leave out --real")
+        screening.refuse_misuse(opened, held_out, detectors is not None, bool(reals))
         method = replace(method, detectors=QUICK, scenes=False)
     roots = protected([*opened.values(), *reals], train, read_options)
     if folder:
@@ -95,17 +91,16 @@ def scan(
 
     def job(session: Session) -> Report:
         def read(split: str, gap: float = 0) -> Catalogue:
-            return catalogue_of(
-                opened[split], split, session, method.signals, bool(folder), read_options, gap
-            )
+            side = opened[split]
+            return catalogue_of(side, split, session, method.signals, bool(folder), read_options, gap)
 
-        if quick:
-            sides, gaps = screening.read_sides(list(opened), held_out, read, session)
-        else:
-            sides = list(map(read, opened))
-        report = replace(method.audit(sides, held_out, session), gate=gate)
-        if quick:
-            report = replace(report, settings=report.settings | {"quick": gaps | {"gap": sides[0].gap}})
+        sides, settings = (
+            screening.read_sides(list(opened), held_out, read, session)
+            if quick
+            else (list(map(read, opened)), {})
+        )
+        report = method.audit(sides, held_out, session)
+        report = replace(report, gate=gate, settings=report.settings | settings)
         rows = list(nearest(report))
         for side in reals:
             trains = [each for each in sides if each.split not in held_out]

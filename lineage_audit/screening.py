@@ -28,22 +28,30 @@ def is_quick_index(side: Dataset | IndexFile) -> bool:
     return isinstance(side, IndexFile) and side.gap() > 0
 
 
-def refuse_unless_train(opened: Mapping[str, Dataset | IndexFile], held_out: Sequence[str]) -> None:
+def refuse_misuse(
+    opened: Mapping[str, Dataset | IndexFile], held_out: Sequence[str], detectors: bool, real: bool
+) -> None:
+    """The last two say whether those options were given."""
     if len(opened) == 1 or any(is_quick_index(opened[split]) for split in held_out):
         raise AuditError("key frames can stand only for train; name a test set too, which is read in full")
+    if detectors:
+        raise AuditError("a quick scan has one detector of its own; leave out --detectors")
+    if real:
+        raise AuditError("a quick scan finds no replays; leave out --real")
 
 
 def read_sides(
     splits: Sequence[str], held_out: Sequence[str], read: Callable[[str, float], Catalogue], session: Session
 ) -> tuple[list[Catalogue], dict[str, Any]]:
-    """The sides, and a record of the gaps that were left. `read` takes a split and a gap."""
+    """The sides, and settings that record the gaps that were left. `read` takes a split and a gap."""
     tests = {split: read(split, 0) for split in held_out}
     lengths = [s for side in tests.values() for s in seconds_of(side.clips(), side, session).values()]
     gap = max((gap for gap in GAPS if gap <= SLACK * median(lengths or [0])), default=GAPS[0])
     sides = [tests.get(split) or read(split, gap) for split in splits]
     longest = max(_longest_gap(side, session) for side in sides if side.split not in held_out)
     shorter = sum(SLACK * length < longest for length in lengths)
-    return sides, {"longest_gap": math.ceil(round(10 * longest, 2)) / 10, "shorter_clips": shorter}
+    longest = math.ceil(round(10 * longest, 2)) / 10
+    return sides, {"quick": {"longest_gap": longest, "shorter_clips": shorter, "gap": sides[0].gap}}
 
 
 def _longest_gap(side: Catalogue, session: Session) -> float:

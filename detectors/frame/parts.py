@@ -25,7 +25,7 @@ MOST_PANELS = 6
 # A picture this wide is likely two, even if no border shows between them.
 SIDE_BY_SIDE = 2.2
 # The similarity of keys below which a candidate is not worth placing, and the grids to place it on.
-WORTH_PLACING = 0.65
+WORTH_PLACING = 0.7
 LEVELS = (100, 196)
 # The correlation of two pictures that are rightly placed. Real copies reach 0.96, and other scenes about 0.7.
 PLACED = 0.85

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from lineage_audit.detectors.change import (
     Floats,
     at_places,
-    block_means,
     by_part,
     dots,
+    halved,
     segment_means,
     strength,
     unit,
@@ -44,8 +44,8 @@ from lineage_audit.detectors.motion.windows import starts, window_keys
 from lineage_audit.detectors.signals.maps import MAPS
 from lineage_audit.detectors.signals.tracks import TRACKS
 
-# A key for a whole view, and one for a window, average so many stretches of it, on a grid of this side.
-STRETCHES, BINS, KEY_SIDE = 12, 8, 4
+# A key for a whole view, and one for a window, average so many stretches of it, on 4×4 cells.
+STRETCHES, BINS = 12, 8
 # The lengths of windows in ticks, each with the ticks between its queries.
 WINDOWS, QUERIES = {24: 3, 48: 4}, 6
 # They also hold this many dimensions of the timing signature, at this weight against the maps.
@@ -138,7 +138,7 @@ def _window_keys(view: Fingerprint, asking: bool) -> dict[str, Keys]:
     ticks = np.arange(view.step_times[0], view.step_times[-1], tick)[: 4 * len(steps)]
     places = np.interp(ticks, view.step_times, np.arange(len(steps)))
     variants = [
-        block_means(coarse(each).reshape(-1, HALF, HALF), HALF / KEY_SIDE).reshape(len(steps), -1)
+        halved(coarse(each).reshape(-1, HALF, HALF)).reshape(len(steps), -1) * np.float32(0.25)
         for each in ([steps, _either_way(view, True)] if asking else [steps])
     ]
     whole = np.stack([unit(segment_means(each, STRETCHES), floor=0.1) for each in variants])

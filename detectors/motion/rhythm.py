@@ -52,9 +52,9 @@ THROUGHOUT, EVENLY = 0.2, 0.4
 # A true match fits at one offset, give or take this many ticks. An encoder's pulse, or a steady beat, fits at
 # many, so what a pair scores elsewhere is its own measure of chance.
 PEAK = 5
-# The median score of a runner-up among 800 real clips, whatever their length. Scores are offset by BASE,
-# which evens out the leads of faint and of strong chance matches.
-BASELINE, BASE = 1.7, 1.5
+# Runners-up among 800 real clips mostly score over the first, whatever their length. Scores are offset by
+# BASE, which evens out the leads of faint and of strong chance matches.
+BASELINE, BASE = 1.5, 1.5
 # Reads a row halfway between its numbers, since one camera's samples may fall between the other's.
 _HALFWAY = np.array([-1, 9, 9, -1], np.float32) / 16
 

@@ -45,6 +45,8 @@ COPY_CHANGE = 0.85
 # A verified copy holds at least this much, as `_richness` counts. Two colliding discs hold less.
 RICH = 60
 SHORTEST_SECONDS = 0.45
+# One that fills this share of the test view has no pieces or titles to find, and a look at its start will do.
+WHOLE, ENOUGH_SECONDS = 0.95, 1.5
 # The standard deviation of a cell that only flips between two grey levels.
 ROUNDING_NOISE = 0.7
 
@@ -169,6 +171,9 @@ def _judge(
     rich = scene > 0.3 and not (repeats or few_objects) and _richness(unit(a, STEP_NOISE)) >= RICH
     piece = Piece(test_span, (float(start), float(stop)))
     doubtful = look >= SAME_LOOK and long_enough and (relationship in LEAKS or agreement >= DOUBTFUL)
+    verified = bool(relationship == "copy" and agreement >= VERIFIED and rich)
+    whole = verified and test_span[1] - test_span[0] >= max(WHOLE * test.duration, 2 * ENOUGH_SECONDS)
+    first = (test_span[0], test_span[0] + ENOUGH_SECONDS)
     return Match(
         relationship,
         strength=strength(agreement, active),
@@ -176,8 +181,11 @@ def _judge(
         agreement=agreement,
         test_span=test_span,
         train_span=piece.train_span,
-        verified=bool(relationship == "copy" and agreement >= VERIFIED and rich),
+        verified=verified,
         alignment=crop.placement(orientation).alignment((piece,), aligned.line.speed) if doubtful else None,
+        enough=Piece(first, (float(start), float(start) + aligned.line.speed * ENOUGH_SECONDS))
+        if whole
+        else None,
     )
 
 

@@ -28,7 +28,8 @@ from lineage_audit.text import printable
 def index(dataset: str, out: Path, as_json: bool, quiet: bool, **options: Any) -> None:
     """Write a dataset's fingerprints to one file, which can stand in for TRAIN in a scan.
 
-    The file shows each clip's name, and a 16 by 16 grey version of it. DATASET::train takes one split.
+    The file shows each clip's name, and a 16 by 16 grey version of it, or with --quick its key frames at
+    32 by 32. DATASET::train takes one split.
 
     Exit status: 0 written, 2 could not run, 3 written but some clips could not be read.
     """

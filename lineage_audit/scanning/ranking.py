@@ -43,7 +43,9 @@ class Ranking:
         self._enter(waiting, self.detector.shortlist)
         if not self.ranked:
             return [], []
-        while self._found_version() or (any(map(_may_be_leak, self.ranked)) and self._ordinary() < RUNNERS_UP):
+        while self._found_version() or (
+            any(map(_may_be_leak, self.ranked)) and self._ordinary() < RUNNERS_UP
+        ):
             if not self._enter(waiting, max(RUNNERS_UP - 1, len(self.ranked) // 2)):
                 break
         rivals = self._rivals()[:RUNNERS_UP]

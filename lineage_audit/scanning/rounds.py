@@ -107,6 +107,8 @@ def _shards(
             folder = stack.enter_context(TemporaryDirectory(prefix="search-", dir=session.cache_file.parent))
             with Store.open(path := Path(folder, "keys.sqlite"), write=True) as store:
                 add(Searchable.of(path, views, store_shards(views, some, files, store, session)), some)
+        if len(parts) < session.workers.count:
+            parts = [([detector], shard, at) for some, shard, at in parts for detector in some]
         yield parts
 
 

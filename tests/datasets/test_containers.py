@@ -111,6 +111,13 @@ def test_aloha(tmp_path, compressed):
     assert (clip.states().mean(), clip.actions().mean()) == (1, 0)
 
 
+def test_an_aloha_episode_without_images_is_its_recording(tmp_path):
+    with h5py.File(tmp_path / "episode_0.hdf5", "w") as file:
+        file["observations/qpos"] = np.ones((12, 14))
+    (clip,) = open_dataset(tmp_path).clips
+    assert (clip.views, clip.states().shape, clip.step_rate) == ((), (12, 14), 50)
+
+
 @pytest.mark.parametrize("way", ["link", "soft link to a link", "virtual", "raw", "loop"])
 def test_hdf5_never_leads_into_another_file(tmp_path, way):
     other = str(write_robomimic(tmp_path / "other.hdf5"))

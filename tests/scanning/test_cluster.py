@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.footage import footage
 from benchmarks.serving import serving
-from lineage_audit import AuditError, scan
+from lineage_audit import AuditError, index, scan
 from lineage_audit.runtime import cluster
 from tests.scanning.clips import save, small_split
 from tests.scanning.test_faults import stored
@@ -84,6 +84,17 @@ def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with pytest.raises(AuditError, match="no Dask scheduler answers"):
         scan(*small_split(tmp_path, 1, 1), scheduler=f"tcp://127.0.0.1:{free_port()}")
+
+
+def test_a_quick_scan_and_a_quick_index_run_on_the_cluster_from_an_address(tmp_path, dask):
+    small_split(tmp_path / "site", 2, 1)
+    save(tmp_path / "site/test/leak.mp4", footage(0, frames=24), crf=27)
+    options = {"quick": True, "cache": tmp_path / "cache", "scheduler": dask[0]}
+    with serving(tmp_path / "site") as server:
+        report = scan(f"{server.url}/train", f"{server.url}/test", **options)
+        file = index(f"{server.url}/train", tmp_path / "train.lineage", **options).path
+    assert [(finding.test, finding.verified) for finding in report.flagged] == [("leak.mp4", True)]
+    assert [f.test for f in scan(file, tmp_path / "site/test", **options).flagged] == ["leak.mp4"]
 
 
 def test_workers_that_share_only_the_address_decode(tmp_path, dask, caplog):

@@ -163,6 +163,29 @@ def test_every_one_of_a_crowd_of_augmentations_is_listed(tmp_path):
     assert sum(link.verified for link in finding.matches) == 25
 
 
+def scripted(take):
+    """A block that always follows one path, each time at a pace of its own."""
+    rng, looks = np.random.default_rng([3, take]), np.random.default_rng(3)
+    ground, block = texture(looks, *SIZE), texture(looks, 30, 30)
+    pace = np.interp(np.arange(60), [0, 20, 40, 60], rng.uniform(0.7, 1.3, 4)).cumsum()
+    frames = []
+    for along in pace / pace[-1]:
+        move = np.array([[1, 0, 10 + 110 * along], [0, 1, 30 + 25 * np.sin(7 * along)]])
+        painted = {"dst": ground.copy(), "borderMode": cv2.BORDER_TRANSPARENT}
+        frames.append(cv2.warpAffine(255 - block // 2, move, SIZE[::-1], **painted))
+    return np.array(frames)
+
+
+def test_takes_of_one_scripted_path_are_never_verified_and_a_copy_of_one_is(tmp_path):
+    for take in range(14):
+        save(tmp_path / f"{'train' if take < 10 else 'test'}/{take}.mp4", scripted(take))
+    save(tmp_path / "test/copy.mp4", scripted(0)[np.r_[:20, 26:40, 45:60]], crf=28)
+    report = scan(tmp_path / "train", tmp_path / "test", detectors="frame", workers=1)
+    assert [(f.test, [link.train for link in f.matches], f.verified) for f in report.flagged] == [
+        ("copy.mp4", ["0.mp4"], True)
+    ]
+
+
 @pytest.mark.parametrize(
     ("case", "copies"),
     [("stills", 5), ("retakes", 0), ("shared-title", 0)],

@@ -7,6 +7,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from benchmarks.footage import footage, texture
 from lineage_audit import scan
+from lineage_audit.datasets.decoding.video import VideoFile
+from lineage_audit.detectors.motion.signature import SIGNATURE, signature
+from lineage_audit.detectors.signals.maps import MAPS
+from lineage_audit.fingerprints.extract import extract
+from lineage_audit.fingerprints.packing import pack, unpack
 from lineage_audit.tables import read_table
 from tests.scanning.clips import by_clip, save
 
@@ -54,10 +59,7 @@ def found(tmp_path_factory):
         save(root / f"train/{name}.mp4", footage(event, frames=60))
         save(root / f"test/{name}.mp4", *pipeline(footage(event, scene=50 + event, frames=60)))
         save(root / f"test/other-{name}.mp4", *pipeline(footage(30 + event, scene=event, frames=60)))
-    # With so few train clips p-values are cautious, and the late camera's is 0.014.
-    return by_clip(
-        scan(root / "train", root / "test", false_removal_rate=0.02, detectors="motion", workers=1)
-    )
+    return by_clip(scan(root / "train", root / "test", detectors="motion", workers=1))
 
 
 def test_a_second_camera_is_traced_even_if_it_starts_late(found):
@@ -75,6 +77,13 @@ def test_a_rerender_survives_a_pipeline(found, name):
 
 def test_other_events_through_the_same_cameras_and_pipelines_are_left_alone(found):
     assert [name for name in found if name.startswith("other-") and found[name].flagged] == []
+
+
+def test_a_kept_signature_is_the_one_that_an_older_index_gives(tmp_path):
+    view, _ = extract(VideoFile(save(tmp_path / "a.mp4", filmed(0, 0), RATE)), lambda **_: None)
+    kept, older = unpack(pack(view)), unpack(pack(view), [MAPS])
+    assert kept.arrays[SIGNATURE.name] and SIGNATURE.name not in older.arrays
+    np.testing.assert_allclose(signature(kept), signature(older), atol=0.1)
 
 
 def test_generated_clips_are_set_against_real_ones_by_how_long_they_follow_train(tmp_path):

@@ -56,7 +56,7 @@ def test_only_new_content_is_decoded(tmp_path):
 
 
 def test_a_failing_decoder_costs_one_clip_and_is_tried_again(tmp_path):
-    train, _ = small_split(tmp_path, train=24, test=0)
+    train, _ = small_split(tmp_path, train=12, test=0)
     faults = {"3": "crash", "7": "hang", "11": "memory"}
     for name, fault in faults.items():
         (train / f"{name}.fault").write_text(fault)
@@ -64,7 +64,7 @@ def test_a_failing_decoder_costs_one_clip_and_is_tried_again(tmp_path):
     causes = {"3.mp4": "crashed", "7.mp4": "no frame for", "11.mp4": "memory"}
     assert catalogue.unchecked.keys() == causes.keys()
     assert all(cause in catalogue.unchecked[clip] for clip, cause in causes.items())
-    assert len(catalogue.entries) == 21
+    assert len(catalogue.entries) == 9
 
     for name in faults:
         (train / f"{name}.fault").unlink()

@@ -9,6 +9,10 @@ from lineage_audit import AuditError, Report, index, scan, split
 from lineage_audit.datasets import open_dataset
 from lineage_audit.datasets.decoding.skimming import Skimmed
 from lineage_audit.datasets.decoding.video import VideoFile
+from lineage_audit.detectors.signals.frames import FRAMES
+from lineage_audit.detectors.signals.maps import MAPS
+from lineage_audit.fingerprints.extract import extract
+from lineage_audit.fingerprints.packing import pack, unpack
 from tests.scanning.clips import save
 
 RATE = 10
@@ -81,6 +85,19 @@ def test_copies_are_found_and_verified_from_key_frames(corpus):
     found = {f.test: (f.relationship, f.verified, round(f.train_span[0] * 2) / 2) for f in report.flagged}
     assert found == {"copy.mp4": ("copy", True, 10.5), "cropped.mp4": ("copy", True, 16.5)}
     assert (report.verdict, report.exit_status) == ("contaminated", 1)
+
+
+def test_a_title_that_holds_the_key_frame_is_no_copy(tmp_path):
+    title = footage(50, pan=True, frames=30)
+    film(tmp_path / "train/a.mp4", np.concatenate([title, footage(1, frames=60)]), 40)
+    save(tmp_path / "test/b.mp4", np.concatenate([title, footage(2, frames=60)]), RATE)
+    assert scan(tmp_path / "train", tmp_path / "test", quick=True, workers=1).verdict == "screened"
+
+
+def test_a_quick_scan_leaves_the_maps_in_the_cache_as_a_full_one_would(tmp_path):
+    view = VideoFile(save(tmp_path / "a.mp4", footage(0, pan=True, frames=40)))
+    full, both = (extract(view, lambda **_: None, signals)[0] for signals in ([MAPS], [MAPS, FRAMES]))
+    np.testing.assert_array_equal(unpack(pack(full)).grey, unpack(pack(both)).grey)
 
 
 def test_finding_nothing_is_screened_and_says_what_was_left(corpus, tmp_path):

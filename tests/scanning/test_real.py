@@ -30,3 +30,10 @@ def test_native_clips_are_traced_to_their_small_versions(shared):
 
 
 pytestmark = pytest.mark.xdist_group("real")
+
+
+def test_a_world_model_that_replays_train_fails_the_verdict(shared):
+    report = scan(shared / "cases/replays/train", shared / "cases/replays/test")
+    assert len(report.flagged) >= 14 and report.verdict == "contaminated"
+    # Another camera of the same episode is a true source too.
+    assert all(f.test.split("_")[0] == f.train.split("_")[0] for f in report.flagged)

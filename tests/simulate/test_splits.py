@@ -145,3 +145,13 @@ def test_damaged_states_are_named(tmp_path):
     (tmp_path / "states.npz").write_text("torn")
     with pytest.raises(AuditError, match="not the states of a simulated split"):
         read_states(tmp_path)
+
+
+def test_a_cut_or_resampled_clip_has_the_frames_that_its_look_says(tmp_path):
+    simulate(tmp_path, "--frames", 32, "--kinds", "cut,resampled", "--no-development")
+    leaks = {clip.look_kind: clip for clip in read_lineage(tmp_path).clips if clip.relationship == "rerender"}
+    for kind, seconds in (("cut", (1.15, 1.45)), ("resampled", (2, 2))):
+        with av.open(tmp_path / leaks[kind].clip) as file:
+            count, rate = file.streams.video[0].frames, file.streams.video[0].average_rate
+        assert count == len(leaks[kind].look.shown(32)) < 32
+        assert seconds[0] <= count / rate <= seconds[1]

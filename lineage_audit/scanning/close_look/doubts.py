@@ -48,10 +48,12 @@ class Doubts:
                     matches.append(match)
                     if crowded or _is_likely(match, item):
                         likely.add(match.train)
+
+        def order(m: Match) -> tuple:
+            return not m.alignment, m.train not in flaggable, not (m.verified and m.enough), -m.agreement
+
         chosen: dict[str, Match] = {}
-        for match in sorted(
-            matches, key=lambda m: (not m.alignment, m.train not in flaggable, -m.agreement, m.train)
-        ):
+        for match in sorted(matches, key=lambda match: (order(match), match.train)):
             chosen.setdefault(match.train, match)
         return Doubts(list(chosen.values()), flaggable, long_shots=chosen.keys() - flaggable - likely)
 

@@ -54,6 +54,8 @@ class Pair(NamedTuple):
     """How many were tracked in both."""
     aligned: bool
     """Whether a detector saw the same pictures in the two, and not just the same motion."""
+    verified: bool
+    """Whether it was certain of a copy."""
     all_pieces: tuple[Piece, ...] = ()
     """If only a part of the match is looked at."""
     fuller: "Pair | None" = None
@@ -74,8 +76,8 @@ class Pair(NamedTuple):
             hint, all_pieces = replace(hint, pieces=(Piece(*spans),)), hint.pieces
         test, train = map(partial(_stretch, margins=not match.enough), views, fingerprints, spans)
         objects = min(len(f.arrays[TRACKS.name]["radii"][0]) if f.is_tracked else 0 for f in fingerprints)
-        fuller = match.enough and Pair.of(replace(match, enough=None), views, fingerprints)
-        return Pair(test, train, hint, objects, bool(match.alignment), all_pieces, fuller)
+        fuller = Pair.of(replace(match, enough=None), views, fingerprints) if match.enough else None
+        return Pair(test, train, hint, objects, bool(match.alignment), match.verified, all_pieces, fuller)
 
 
 def _stretch(view: View, fingerprint: Fingerprint, span: Span, margins: bool) -> Stretch:
@@ -99,7 +101,7 @@ def look_at(pair: Pair) -> Verdict | None:
                 break
     except UnreadableClipError:
         return None
-    if pair.fuller and verdict.outcome in ("unclear", "still") and verdict.agreement >= PROMISING:
+    if pair.fuller and verdict.outcome != "copy" and (pair.verified or verdict.agreement >= PROMISING):
         return look_at(pair.fuller)
     if pair.all_pieces and verdict.is_same and verdict.alignment:
         return verdict._replace(alignment=replace(verdict.alignment, pieces=pair.all_pieces))

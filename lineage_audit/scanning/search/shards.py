@@ -16,7 +16,7 @@ from lineage_audit.scanning.search.lists import FEW_KEYS, Lists
 from lineage_audit.scanning.search.rows import Moments, Rows, as_floats
 
 # Sizes depend on train alone, so that results do not depend on the number of workers.
-SHARD_VIEWS = 25_000
+ONE_SHARD, SHARD_VIEWS = 2000, 25_000
 # At two bytes each. Long views fill this before their shard ends, which is then searched in parts.
 TRAIN_NUMBERS = 160_000_000
 # A detector takes this many windows in a row, so that its code stays in the processor's cache.
@@ -47,8 +47,9 @@ Table = tuple[Moments, NDArray[np.int16]]
 
 
 def cut(views: int) -> list[slice]:
-    """Into an even number of equal shards. More keep more workers busy, but each is asked every query."""
-    count = min(views, 2 * math.ceil(max(views**0.5 / 120, views / SHARD_VIEWS / 2)))
+    """Into equal shards. More keep more workers busy, but each is asked every query."""
+    pairs = math.ceil(max(views**0.5 / 120, views / SHARD_VIEWS / 2))
+    count = 2 * pairs if views > ONE_SHARD else min(views, 1)
     return [slice(n * views // count, (n + 1) * views // count) for n in range(count)]
 
 
