@@ -134,6 +134,9 @@ def _keys(view: Fingerprint, asking: bool) -> list[Keys]:
 def _guess(test: Fingerprint, candidate: Candidate) -> Guess | None:
     """None if the parts that the keys name are unlike, or no more alike than the whole pictures are."""
     train = near(candidate)
+    # Tracks follow a few objects through any crop, and some part of any mottled ground would fit.
+    if test.is_tracked and train.is_tracked:
+        return None
     # The candidate does not say which of the two views had the part, if its variant is the first.
     pairs = [(0, candidate.train_variant + 1)] * (not candidate.test_variant)
     pairs += [(candidate.test_variant + 1, 0)] * (not candidate.train_variant)
