@@ -7,6 +7,9 @@ import pytest
 from benchmarks.footage import RATE, footage, texture
 from lineage_audit import Report, scan
 from lineage_audit.datasets.decoding.video import VideoFile
+from lineage_audit.detectors.alignment import Alignment, Piece
+from lineage_audit.detectors.close.shots import Shot
+from lineage_audit.detectors.close.verdict import look
 from tests.scanning.clips import by_clip, save
 
 pytestmark = pytest.mark.xdist_group("copies")
@@ -192,3 +195,12 @@ def test_takes_of_one_scripted_path_are_never_verified_and_a_copy_of_one_is(tmp_
 def test_real_cases(shared, case, copies):
     report = scan(shared / "cases" / case / "train", shared / "cases" / case / "test", workers=1)
     assert [finding.relationship for finding in report.flagged] == ["copy"] * copies
+
+
+def test_a_brief_stretch_of_a_repeat_is_not_verified_for_being_straight():
+    frames, times = scripted(0)[..., 1].astype(float), np.arange(20) / RATE
+    between = (0.7 * frames[20:40] + 0.3 * frames[21:41], frames[20:40])
+    hint = Alignment((Piece((0, times[-1]), (0, times[-1])),))
+    for seconds, verified in ((20 / RATE, True), (5, False)):
+        test, train = (Shot(side.astype(np.uint8), times, (0, seconds)) for side in between)
+        assert (look(test, train, hint).outcome == "copy") == verified
