@@ -37,10 +37,11 @@ COPY_MISFIT, SEPARATE_MISFIT = 0.012, 0.03
 SAME_LOOK = 0.85
 # A change of hue alters up to a quarter of the picture, and a light repainting by a generator nearly half.
 REPAINTED = 0.35
-# In frames. With clear motion, real copies slip by under 0.1, and a scripted arm's other takes by over 0.14.
+# In frames. With clear motion, clean copies slip by under 0.1, and a scripted arm's other takes by over 0.14.
 SLIP = 0.12
-# More of a view than a brief look ever takes in.
-THROUGH = 0.6
+# A straight copy fills more of a view than a brief look ever does. Heavy compression makes it jump once in
+# 36 frames, where a whole repeat jumps once in six.
+THROUGH, FRAMES_A_JUMP = 0.6, 25
 # Rendered look-alikes reach 0.95, so there a copy must be nearly perfect.
 FLAT_GROUND = 0.6
 PERFECT = 0.975
@@ -175,12 +176,12 @@ def _outcome(table: Table, pairs: Pairs, agreement: Agreement, objects: int) -> 
 def _is_repeat(table: Table, pairs: Pairs) -> bool:
     """A robot repeats a path to within a pixel, but not at one pace, so its frames fall between the other's.
 
-    So do those of a copy at a blended frame rate, but that one runs straight through most of a view. Any
+    So do those of a blended or heavily compressed copy, but that runs straight through most of a view. Any
     brief stretch of a repeat is straight too.
     """
     sides = zip(table.shots, pairs.frames, strict=True)
     share = max(np.ptp(shot.times[at]) / np.ptp(shot.whole) for shot, at in sides)
-    straight = pairs.jumps <= 1 and share > THROUGH
+    straight = pairs.jumps <= 1 + len(pairs.asking) / FRAMES_A_JUMP and share > THROUGH
     return not straight and table.slip(table.distinct(pairs)) > SLIP
 
 
