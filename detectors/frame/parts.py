@@ -16,6 +16,7 @@ from lineage_audit.detectors.frame.whole import film_of, near
 from lineage_audit.detectors.interface import Candidate, Detector, Keys, Lookup, Match
 from lineage_audit.detectors.signals.maps import MAPS
 from lineage_audit.detectors.signals.panels import PANELS
+from lineage_audit.detectors.signals.tracks import TRACKS
 
 # Crops of a wide picture to 9:16 and to a square, with how many places each is tried in.
 SHAPES = ((9 / 16, 9), (1.0, 3))
@@ -56,6 +57,8 @@ class FrameParts(Detector):
     name = "frame.parts"
     caption = "the same frames, in a part of the picture"
     signals = (MAPS, PANELS)
+    # Without them, two discs on a plain ground would pass for a part of any other two.
+    optional = (TRACKS,)
     _variants = sum(places for _, places in SHAPES) + len(CENTRES) + 2 + MOST_PANELS
     lookups = {  # noqa: RUF012
         "in_train": Lookup(8, least=WORTH_PLACING, variants=_variants),

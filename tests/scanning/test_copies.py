@@ -167,12 +167,12 @@ def test_every_one_of_a_crowd_of_augmentations_is_listed(tmp_path):
 
 
 def scripted(take):
-    """A block that follows one path to one place, each time from another start and at a pace of its own."""
+    """A bar that follows one path to one place, each time from another start and at a pace of its own."""
     rng, looks = np.random.default_rng([3, take]), np.random.default_rng(3)
-    ground, block = texture(looks, *SIZE), 255 - texture(looks, 30, 30) // 2
+    ground, block = texture(looks, *SIZE), 255 - texture(looks, 56, 14) // 2
     pace, strays, frames = rng.uniform(0.6, 1.4, 6).repeat(10).cumsum(), rng.normal(0, 2.5, 2), []
     for along in pace / pace[-1]:
-        x, y = strays * (1 - along) + (10 + 110 * along, 30 + 25 * np.sin(7 * along))
+        x, y = strays * (1 - along) + (10 + 110 * along, 17 + 14 * np.sin(7 * along))
         onto = {"dst": ground.copy(), "borderMode": cv2.BORDER_TRANSPARENT}
         frames.append(cv2.warpAffine(block, np.array([[1, 0, x], [0, 1, y]]), SIZE[::-1], **onto))
     return np.array(frames)
