@@ -13,6 +13,7 @@ from lineage_audit.fingerprints import index_file
 from lineage_audit.fingerprints.arrays import join
 from lineage_audit.fingerprints.arrays import split as split_arrays
 from lineage_audit.runtime.store import Store, as_value
+from lineage_audit.scanning.search import shards
 from tests.report.making import lines, run
 from tests.scanning.clips import save, small_split
 
@@ -101,6 +102,7 @@ def searchable(tmp_path_factory):
     save(test / "copy.mp4", footage(6, frames=24)[:, 8:, 12:], crf=28)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(index_file, "SEARCHABLE_VIEWS", 1)
+        patch.setattr(shards, "ONE_SHARD", 1)
         index(train, root / "train.lineage", workers=1)
     return root / "train.lineage", test
 
