@@ -91,5 +91,5 @@ def test_only_the_chosen_detectors_signals_are_extracted(tmp_path):
             )
             return [unpack(store.get(key)).is_tracked for (key,) in keys.fetchall()]
 
-    assert cached("exact,frame") == [False, False]
-    assert cached("motion") == cached("exact,frame") == [True, True]
+    assert cached("exact") == [False, False]
+    assert cached("motion") == cached("exact") == [True, True]
