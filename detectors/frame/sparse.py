@@ -40,8 +40,8 @@ ROUNDING = 1e-4
 # Decoding is a quick scan's cost. These many seconds after a key frame are enough to verify a copy by, at
 # the least and at the most.
 LOOKED_AT = (1.0, 2.5)
-# In seconds.
-LONGEST_TITLE = 30
+# A title lies within this time of an end of its video.
+TITLE_SECONDS = 30
 
 
 class KeyFrames(Detector):
@@ -120,7 +120,7 @@ def _compare(test: Fingerprint, candidate: Candidate) -> Match:
     if stop - first < LOOKED_AT[0]:
         first = float(times[times >= start].min(initial=stop))
     # Only a look at the whole can tell a shared title, which lies near an end of train and ends in a cut.
-    may_be_title = min(first, train.span[1] - first) < LONGEST_TITLE and len(cuts(test))
+    may_be_title = min(first, train.span[1] - first) < TITLE_SECONDS and len(cuts(test))
     if stop - first >= LOOKED_AT[0] and not may_be_title:
         last = min(stop, first + LOOKED_AT[1])
         enough = Piece((first - offset, last - offset), (first, last))

@@ -139,7 +139,7 @@ def _window_keys(view: Fingerprint, asking: bool) -> dict[str, Keys]:
     places = np.interp(ticks, view.step_times, np.arange(len(steps)))
     variants = [
         halved(coarse(each).reshape(-1, HALF, HALF)).reshape(len(steps), -1) * np.float32(0.25)
-        for each in ([steps, _either_way(view, True)] if asking else [steps])
+        for each in ([steps, _mirrored(view)] if asking else [steps])
     ]
     whole = np.stack([unit(segment_means(each, STRETCHES), floor=0.1) for each in variants])
     keys, rows = {"whole": Keys.whole(unit(whole), view)}, np.stack([at_places(v, places) for v in variants])
@@ -179,15 +179,15 @@ class Fit(NamedTuple):
 
 
 def _fit(test: Fingerprint, train: Fingerprint, framing: Framing) -> Fit:
-    steps = _either_way(test, framing.mirror)
+    steps = _mirrored(test) if framing.mirror else steps_of(test)
     steps = Framing(crop=framing.crop).of_steps(steps) if framing.crop else steps
     products = steps @ steps_of(train).T
     return Fit(framing, steps, products, steady_path(products, test, train))
 
 
 @remembered
-def _either_way(view: Fingerprint, mirror: bool) -> Floats:
-    return Framing(mirror=True).of_steps(steps_of(view)) if mirror else steps_of(view)
+def _mirrored(view: Fingerprint) -> Floats:
+    return Framing(mirror=True).of_steps(steps_of(view))
 
 
 def _first_fit(test: Fingerprint, train: Fingerprint) -> Fit:

@@ -138,7 +138,7 @@ class Overlap(NamedTuple):
 def _compare(test: Fingerprint, train: Fingerprint) -> Match | None:
     if min(len(test.times), len(train.times)) < FEWEST_SAMPLES:
         return None
-    theirs = _timing(train)
+    theirs = _timing(train, 1)
     best, echo, ours, start, stop, offset = max(
         (_best_overlap(_timing(test, pace), theirs) for pace in _paces(test, train)), key=lambda o: o.score
     )
@@ -185,7 +185,7 @@ def _paces(test: Fingerprint, train: Fingerprint) -> list[float]:
 
 
 @remembered
-def _timing(view: Fingerprint, pace: float = 1) -> Timing:
+def _timing(view: Fingerprint, pace: float) -> Timing:
     ticks = signature(view)
     if pace != 1:
         ticks = at_places(ticks, (np.arange(round(len(ticks) * pace)) + 0.5) / pace - 0.5)

@@ -14,7 +14,7 @@ RUNNERS_UP = 7
 # The nearest count most, so that the best of two or three look-alikes does not pass for a leak.
 _HARMONIC = [1 / rank for rank in range(1, RUNNERS_UP + 1)]
 WEIGHTS = [weight / sum(_HARMONIC) for weight in _HARMONIC]
-# A match that may be a copy, and agrees this well, gets a close look however many others do too.
+# A match that may be a copy, and agrees this well, is kept for a close look however many others are too.
 CLOSE = 0.9
 
 

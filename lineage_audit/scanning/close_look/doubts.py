@@ -15,7 +15,7 @@ MAY_BE_FLAGGED, MAY_BE_FLAGGED_AS_COPY = 0.7, 0.4
 AHEAD = 1.55
 # A small part of a picture is faint in a fingerprint, and seldom fits, so there this agreement will do.
 REFRAMED = 0.6
-# Nor is one that falls this far short of a retake. The faintest inset that was ever verified led by -0.41.
+# A doubt that leads by less is a long shot. The faintest inset that was ever verified led by -0.41.
 HOPELESS = -0.65
 # A window is given up after this many looks in a row that came to nothing. Each copy found allows one more.
 PATIENCE = 2
@@ -59,10 +59,11 @@ class Doubts:
 
     def take(self) -> list[Match]:
         """The next to look at: more at once, the more copies there have been."""
-        if self.misses >= min(PATIENCE + self._copies, MOST_PATIENCE):
+        copies = self._copies
+        if self.misses >= min(PATIENCE + copies, MOST_PATIENCE):
             return []
-        worthy = (m for m in self.waiting if self._copies > 1 or m.train not in self.long_shots)
-        taken = list(islice(worthy, 1 + self._copies))
+        worthy = (m for m in self.waiting if copies > 1 or m.train not in self.long_shots)
+        taken = list(islice(worthy, 1 + copies))
         self.waiting = [match for match in self.waiting if match not in taken]
         return taken
 
