@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
+# What a perfect correlation counts as, so that it has a finite strength.
+_PERFECT = 0.998
+
 
 def unit(rows: NDArray, floor: float = 1e-6) -> Floats:
     """Flatten, centre and scale each row to length one. Rows about as short as `floor` fade out."""
@@ -133,11 +136,12 @@ def _overlaps(rows: int, count: int) -> Floats:
 
 def fisher(correlation: NDArray | float) -> NDArray:
     """Fisher's z: in proportion to a weak correlation, yet it tells 0.99 from 0.9."""
-    return np.arctanh(0.998 * np.minimum(correlation, 1))
+    return np.arctanh(_PERFECT * np.minimum(correlation, 1))
 
 
 def strength(correlation: float, steps: float) -> float:
-    return float(fisher(correlation)) * math.sqrt(steps)
+    """`fisher` of one correlation, times the root of the steps that it is over."""
+    return math.atanh(_PERFECT * min(correlation, 1)) * math.sqrt(steps)
 
 
 def by_part(products: Floats, weights: Floats, count: int) -> list[float]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lineage_audit.detectors.interface import Signal
 
 T = TypeVar("T")
-P = ParamSpec("P")
+More = TypeVarTuple("More")
 Arrays = dict[str, NDArray]
 
 MAP_SIDE = 16
@@ -159,13 +159,13 @@ class Fingerprint:
         return bool(both) and all(self.signals[n].same(self.arrays[n], other.arrays[n]) for n in both)
 
 
-def remembered(derive: Callable[Concatenate[Fingerprint, P], T]) -> Callable[Concatenate[Fingerprint, P], T]:
+def remembered(derive: Callable[[Fingerprint, *More], T]) -> Callable[[Fingerprint, *More], T]:
     """Keep a function's result with the fingerprint, which is compared with many others."""
 
     @wraps(derive)
-    def recall(fingerprint: Fingerprint, /, *more: P.args, **named: P.kwargs) -> T:
-        if (call := (derive, *more, *named.items())) not in fingerprint.derived:
-            fingerprint.derived[call] = derive(fingerprint, *more, **named)
+    def recall(fingerprint: Fingerprint, *more: *More) -> T:
+        if (call := (derive, more)) not in fingerprint.derived:
+            fingerprint.derived[call] = derive(fingerprint, *more)
         return fingerprint.derived[call]
 
     return recall

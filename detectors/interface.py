@@ -1,5 +1,6 @@
 """What a signal is (something to keep of a view), and what a detector is (a way to compare signals)."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
@@ -17,6 +18,8 @@ LEAKS: tuple[Relationship, ...] = ("exact", "copy", "rerender", "same-group")
 
 # Views are searched in windows of this length, so that hours cost no more per second than moments.
 WINDOW_SECONDS = 30
+# A match is kept if it is the best, or this many times as strong as its baseline.
+STANDS_OUT = math.exp(0.2)
 
 
 class Picture(Protocol):
@@ -203,6 +206,16 @@ class Detector(Protocol):
 
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         """One result for each candidate: None where the two have nothing in common."""
+
+
+def notable(matches: Sequence[Match | None]) -> list[tuple[int, Match]]:
+    """The strongest, and any that stand out, with their positions.
+
+    The rest can only be runners-up, so a detector need not work out what kind of match they would be.
+    """
+    found = [(number, match) for number, match in enumerate(matches) if match]
+    best = max((match.strength for _, match in found), default=0)
+    return [(n, m) for n, m in found if m.strength >= min(best, STANDS_OUT * (m.least_baseline or m.baseline))]
 
 
 def spread(fingerprint: Fingerprint, per_second: float, least: int, reach: int = 0) -> NDArray[np.intp]:

@@ -1,6 +1,7 @@
 """Gives some frames of one view their nearest frames in another, and says how near those are."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from lineage_audit.detectors.interface import Match, Relationship
 from lineage_audit.detectors.temporal.alignment import best_run
 
 # So many frames a second ask for a partner, and in all no fewer and no more than this.
-ASKING_RATE, ASKING = 3, (16, 96)
+ASKING_RATE, FEWEST_ASKING, MOST_ASKING = 3, 16, 96
 # Correlations of pictures: the least for two frames to be partners, and to show one scene.
 RELATED = 0.5
 SAME_SCENE = 0.6
@@ -37,7 +38,8 @@ IN_ORDER = 0.8
 STILL = 2.5
 
 
-class Film(NamedTuple):
+@dataclass
+class Film:
     """The maps of a view, or of a part of its picture."""
 
     maps: NDArray
@@ -45,11 +47,18 @@ class Film(NamedTuple):
     times: NDArray[np.float64]
     period: float
 
+    @cached_property
+    def pictures(self) -> tuple[Floats, Floats]:
+        """(samples, cells) unit vectors, and the square of each one's length before, in grey levels."""
+        sharp = flat(sharpened(self.maps.astype(np.float32), 2))
+        return unit(sharp, floor=1), dots(sharp, sharp)
+
     def span_of(self, samples: NDArray) -> Span:
         return float(self.times[samples.min()]), float(self.times[samples.max()]) + self.period
 
 
-class _Paired(NamedTuple):
+@dataclass
+class _Paired:
     """Frames of the view that has fewer, each with its partner. Pictures are unit vectors."""
 
     asking: NDArray[np.intp]
@@ -64,9 +73,10 @@ class _Paired(NamedTuple):
             self.asking[chosen], self.partners[chosen], self.frames[chosen], self.found[chosen], self.contrast
         )
 
-    @property
+    @cached_property
     def distances(self) -> NDArray:
-        return dots(self.frames - self.found, self.frames - self.found) / 2 + ROUNDING
+        apart = self.frames - self.found
+        return dots(apart, apart) / 2 + ROUNDING
 
     @property
     def is_still(self) -> bool:
@@ -120,19 +130,20 @@ def _strength(distance: float, agreement: float) -> float:
 
 
 def _pair(asker: Film, other: Film) -> _Paired:
-    asking = evenly(len(asker.times), int(np.clip(ASKING_RATE * np.ptp(asker.times), *ASKING)))
-    ours, pool = (flat(sharpened(maps.astype(np.float32), 2)) for maps in (asker.maps[asking], other.maps))
-    frames, pool = unit(ours, floor=1), unit(pool, floor=1)
+    asking = evenly(len(asker.times), int(min(max(ASKING_RATE * (asker.times[-1] - asker.times[0]), FEWEST_ASKING), MOST_ASKING)))
+    (frames, powers), pool = (each[asking] for each in asker.pictures), other.pictures[0]
     partners = (frames @ pool.T).argmax(axis=1)
     found = nearest_between(frames, pool, partners)
     # A blank frame is near to no other.
     found[dots(frames, frames) < 0.9] = 1
-    return _Paired(asking, partners, frames, found, float(np.sqrt(dots(ours, ours).mean())))
+    return _Paired(asking, partners, frames, found, float(powers.sum() / len(powers)) ** 0.5)
 
 
 def _excerpt(paired: _Paired) -> _Paired | None:
     """A stretch in which something moves, and that is far nearer to its partners than the rest is."""
     levels = np.log(paired.distances)
+    if np.ptp(levels) <= np.log(FAR_NEARER):
+        return None
     _, start, stop = best_run((np.median(levels) - np.log(FAR_NEARER) - levels)[:, None])
     return part if stop - start >= 4 and not (part := paired.part(slice(start, stop))).is_still else None
 

@@ -1,6 +1,7 @@
 """Matches the frames of one view with a part of another's: a crop to another shape, an inset or a tile."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -109,7 +110,7 @@ def _parts(view: Fingerprint) -> list[Part]:
             regions += [(WHOLE, (left, left + share)) for left in np.linspace(0, 1 - share, places).tolist()]
     if width >= SIDE_BY_SIDE * height:
         regions += [(WHOLE, (0.0, 0.5)), (WHOLE, (0.5, 1.0))]
-    parts = [Part(film_of(view), region, WHOLE_PICTURE) for region in regions]
+    parts = [Part(film_of(view, 0), region, WHOLE_PICTURE) for region in regions]
     if held := view.arrays.get(PANELS.name):
         panels, counts = np.unique(held["panel"], return_counts=True)
         for panel in panels[np.argsort(-counts, kind="stable")[:MOST_PANELS]]:
@@ -167,5 +168,5 @@ def _compare(a: Part, b: Part, placement: Placement) -> Match | None:
     boxes = [
         part.box[:, :1] + box * np.diff(part.box) for part, box in zip((a, b), placement.boxes(), strict=True)
     ]
-    films = a.film._replace(maps=grid.of_test(a.film.maps)), b.film._replace(maps=grid.of_train(b.film.maps))
+    films = replace(a.film, maps=grid.of_test(a.film.maps)), replace(b.film, maps=grid.of_train(b.film.maps))
     return compare(*films, Placement.joining(*boxes))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lineage_audit.detectors.close.placement import Placement, oriented
-from lineage_audit.detectors.fingerprint import Fingerprint
+from lineage_audit.detectors.fingerprint import Fingerprint, remembered
 from lineage_audit.detectors.frame import keys
 from lineage_audit.detectors.frame.partners import Film, compare
 from lineage_audit.detectors.interface import Candidate, Detector, Keys, Lookup, Match
@@ -35,7 +35,7 @@ class WholeFrames(Detector):
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         """A test variant is an orientation: as it is, or mirrored."""
         return [
-            compare(film_of(test, each.test_variant), film_of(near(each)), Placement(each.test_variant))
+            compare(film_of(test, each.test_variant), film_of(near(each), 0), Placement(each.test_variant))
             for each in candidates
         ]
 
@@ -44,7 +44,8 @@ def near(candidate: Candidate) -> Fingerprint:
     return candidate.fingerprint.around(candidate.train_time, REACH_SECONDS)
 
 
-def film_of(view: Fingerprint, orientation: int = 0) -> Film:
+@remembered
+def film_of(view: Fingerprint, orientation: int) -> Film:
     return Film(oriented(view.grey, orientation), view.times, view.period)
 
 

@@ -1,6 +1,7 @@
 """Compares where things move, and which way. Outlines move alike in any colours, style or render pass."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,11 +26,11 @@ from lineage_audit.detectors.interface import (
     Keys,
     Lookup,
     Match,
-    Relationship,
+    notable,
     spread,
 )
 from lineage_audit.detectors.motion.cues import HALF
-from lineage_audit.detectors.motion.paths import Path, skipping_path, steady_path
+from lineage_audit.detectors.motion.paths import Path, may_skip, skipping_path, steady_path
 from lineage_audit.detectors.motion.signature import SIGNATURE, has_timing, signature, tick_of
 from lineage_audit.detectors.motion.steps import (
     LOOK_EVERY,
@@ -69,14 +70,12 @@ REFITTED, PLAIN = 5, 0.6
 CROPPED_STEPS = 48
 # Chance has more to pick from with a mirror, and with a crop.
 MIRRORED, REFRAMED = 0.95, 0.88
-# A mirror is tried only below this agreement, which the wrong side seldom reaches.
-RIGHT_SIDE = 0.35
 
 
 @remembered
-def _activity(view: Fingerprint) -> Floats:
+def _energy(view: Fingerprint) -> Floats:
     """(steps,) from 0 where nothing moves to 1."""
-    return np.sqrt(dots(steps_of(view), steps_of(view)))
+    return dots(steps_of(view), steps_of(view))
 
 
 @remembered
@@ -96,7 +95,7 @@ def _predictability(test: Fingerprint, train: Fingerprint) -> float:
     reason, so it is charged half: the fourth root, not the square root.
     """
     (our_places, our_echoes), (their_places, their_echoes) = _habits(test), _habits(train)
-    places, echoes = float((our_places * their_places).mean()), 1 + 2 * float(our_echoes @ their_echoes)
+    places, echoes = float(our_places @ their_places) / len(our_places), 1 + 2 * float(our_echoes @ their_echoes)
     return (max(places, 1) * max(echoes, 1)) ** 0.25
 
 
@@ -127,9 +126,12 @@ class MotionField(Detector):
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         trains = [c.fingerprint.around(c.train_time, 1.5 * WINDOW_SECONDS) for c in candidates]
         fits = {n: _first_fit(test, train) for n, train in enumerate(trains) if len(train.times) > 1}
-        for number in sorted(fits, key=lambda number: -fits[number].score())[:REFITTED]:
+        for number in sorted(fits, key=lambda number: -fits[number].score)[:REFITTED]:
             fits[number] = _refit(test, trains[number], fits[number])
-        return [_match(test, train, fits[n]) if n in fits else None for n, train in enumerate(trains)]
+        matches = [_match(test, train, fits[n]) if n in fits else None for n, train in enumerate(trains)]
+        for number, match in notable(matches):
+            matches[number] = _described(match, test, trains[number], fits[number].path)
+        return matches
 
 
 def _window_keys(view: Fingerprint, asking: bool) -> dict[str, Keys]:
@@ -139,7 +141,7 @@ def _window_keys(view: Fingerprint, asking: bool) -> dict[str, Keys]:
     places = np.interp(ticks, view.step_times, np.arange(len(steps)))
     variants = [
         halved(coarse(each).reshape(-1, HALF, HALF)).reshape(len(steps), -1) * np.float32(0.25)
-        for each in ([steps, _mirrored(view)] if asking else [steps])
+        for each in ([steps, steps_of(view, True)] if asking else [steps])
     ]
     whole = np.stack([unit(segment_means(each, STRETCHES), floor=0.1) for each in variants])
     keys, rows = {"whole": Keys.whole(unit(whole), view)}, np.stack([at_places(v, places) for v in variants])
@@ -166,89 +168,79 @@ class Fit(NamedTuple):
     """One way to lay a test view on a train view."""
 
     framing: Framing
-    steps: Floats
-    """Test's, in that framing."""
-    products: Floats
     path: Path
+    discount: float
+    score: float
 
-    def discount(self) -> float:
-        return (MIRRORED if self.framing.mirror else 1) * (REFRAMED if self.framing.crop else 1)
-
-    def score(self) -> float:
-        return self.path.strength * self.discount()
-
-
-def _fit(test: Fingerprint, train: Fingerprint, framing: Framing) -> Fit:
-    steps = _mirrored(test) if framing.mirror else steps_of(test)
-    steps = Framing(crop=framing.crop).of_steps(steps) if framing.crop else steps
-    products = steps @ steps_of(train).T
-    return Fit(framing, steps, products, steady_path(products, test, train))
-
-
-@remembered
-def _mirrored(view: Fingerprint) -> Floats:
-    return Framing(mirror=True).of_steps(steps_of(view))
+    @staticmethod
+    def of(framing: Framing, path: Path) -> "Fit":
+        discount = (MIRRORED if framing.mirror else 1) * (REFRAMED if framing.crop else 1)
+        return Fit(framing, path, discount * path.discount, discount * path.strength)
 
 
 def _first_fit(test: Fingerprint, train: Fingerprint) -> Fit:
-    fit = _fit(test, train, Framing())
-    if fit.path.strength > strength(RIGHT_SIDE, len(fit.path.ours)):
-        return fit
-    return max(fit, _fit(test, train, Framing(mirror=True)), key=Fit.score)
+    mirror, path = steady_path(test, train, MIRRORED)
+    return Fit.of(Framing(mirror), path)
 
 
 def _refit(test: Fingerprint, train: Fingerprint, fit: Fit) -> Fit:
     """With a crop, and without idle frames."""
-    ours, theirs = fit.path.ours, fit.path.theirs
-    if not 0 < fit.products[ours, theirs].sum() < PLAIN * np.square(_activity(test)[ours]).sum():
+    path = fit.path
+    if not 0 < path.products.sum() < PLAIN * _energy(test)[path.ours].sum():
         return fit
-    some = evenly(len(ours), CROPPED_STEPS)
-    crop = best_crop(fit.steps[ours[some]], steps_of(train)[theirs[some]])
-    fit = max(fit, _fit(test, train, fit.framing._replace(crop=crop)), key=Fit.score)
-    path = skipping_path(fit.products, test, train)
-    return fit._replace(path=path) if path and path.strength > fit.path.strength else fit
+    ours, theirs = steps_of(test, fit.framing.mirror), steps_of(train)
+    some = evenly(len(path.ours), CROPPED_STEPS)
+    # On a plain ground some crop of any event would fit. Tracks follow the camera there.
+    if not test.is_bare and (crop := best_crop(ours[path.ours[some]], theirs[path.theirs[some]])):
+        cropped = Framing(crop=crop).of_steps(ours)
+        path = path._replace(products=dots(cropped[path.ours], theirs[path.theirs]))
+        if (better := Fit.of(fit.framing._replace(crop=crop), path)).score > fit.score:
+            fit, ours = better, cropped
+    if not may_skip(test, train):
+        return fit
+    skipping = Fit.of(fit.framing, skipping_path(ours @ theirs.T, test, train))
+    return skipping if skipping.score > fit.score else fit
 
 
 def _look(test: Fingerprint, train: Fingerprint, fit: Fit) -> float:
     """Up to 1: how alike the two pictures are."""
-    ours, theirs = (steps[:: 1 + len(steps) // 4] // LOOK_EVERY for steps in (fit.path.ours, fit.path.theirs))
-    framed = fit.framing.of_maps(pictures_of(test)[ours].reshape(-1, MAP_SIDE, MAP_SIDE))
-    return float(dots(unit(framed, floor=0.2), pictures_of(train)[theirs]).mean())
+    some = slice(None, None, 1 + len(fit.path.ours) // 4)
+    ours = fit.framing.of_maps(pictures_of(test)[fit.path.ours[some] // LOOK_EVERY].reshape(-1, MAP_SIDE, MAP_SIDE))
+    ours = unit(ours, floor=0.2) if fit.framing.crop else ours
+    return float(np.vdot(ours, pictures_of(train)[fit.path.theirs[some] // LOOK_EVERY])) / len(ours)
 
 
 def _match(test: Fingerprint, train: Fingerprint, fit: Fit) -> Match | None:
     path = fit.path
-    ours, theirs = _activity(test)[path.ours], _activity(train)[path.theirs]
-    weights = np.maximum(ours, theirs) ** 2
-    active = float(weights.sum())
-    if path.strength <= 0 or active < 0.5:
+    active = float(np.maximum(_energy(test)[path.ours], _energy(train)[path.theirs]).sum())
+    if fit.score <= 0 or active < 0.5:
         return None
-    along = fit.products[path.ours, path.theirs]
-    parts = by_part(along, weights, PARTS)
-    agreement = float(along.sum()) / active
-    if agreement <= 0:
-        return None
-    look = _look(test, train, fit)
+    agreement, look = float(path.products.sum()) / active, _look(test, train, fit)
     least, retake = (float(np.interp(look, LOOKS, each)) for each in (LEAST_AT_LOOK, AGREEMENT_AT_LOOK))
-    relationship: Relationship = "rerender"
-    shown = slice(None)
-    if _differ_in_part(along, ours * theirs):
-        relationship, shown = "nearby", _following(along - FOLLOWS * max(parts) * ours * theirs)
-    elif sorted(parts)[PARTS // 2] < 0.5 * agreement:
-        # A rerender agrees wherever both clips run. One lucky burst lifts only the mean.
-        relationship = "independent"
     predictability = _predictability(test, train)
     if test.is_tracked and train.is_bare:
         least = max(least, strength(ONE_OBJECT, active) / predictability)
     return Match(
-        relationship,
-        strength=strength(agreement, active) * path.discount * fit.discount() / predictability,
+        "independent",
+        strength=strength(agreement, active) * fit.discount / predictability,
         baseline=max(least, strength(retake, active) / predictability),
         least_baseline=least,
-        agreement=max(parts) if relationship == "nearby" else agreement,
-        test_span=_span(test, path.ours[shown]),
-        train_span=_span(train, path.theirs[shown]),
+        agreement=agreement,
+        test_span=_span(test, path.ours),
+        train_span=_span(train, path.theirs),
     )
+
+
+def _described(match: Match, test: Fingerprint, train: Fingerprint, path: Path) -> Match:
+    """By how the agreement is spread over the path."""
+    ours, theirs = _energy(test)[path.ours], _energy(train)[path.theirs]
+    parts, both_move = by_part(path.products, np.maximum(ours, theirs), PARTS), np.sqrt(ours * theirs)
+    if _differ_in_part(path.products, both_move):
+        shown = _following(path.products - FOLLOWS * max(parts) * both_move)
+        spans = _span(test, path.ours[shown]), _span(train, path.theirs[shown])
+        return replace(match, relationship="nearby", agreement=max(parts), test_span=spans[0], train_span=spans[1])
+    # A rerender agrees wherever both clips run. One lucky burst lifts only the mean.
+    return replace(match, relationship="rerender") if sorted(parts)[PARTS // 2] >= match.agreement / 2 else match
 
 
 def _differ_in_part(products: Floats, both_move: Floats) -> bool:

@@ -1,34 +1,79 @@
 """Lays the steps of two views against each other in time."""
 
 from functools import lru_cache
+from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lineage_audit.detectors.change import Floats, fisher, flat
+from lineage_audit.detectors.change import Floats, dots, fisher, flat, ones, strength
 from lineage_audit.detectors.fingerprint import Fingerprint, remembered
+from lineage_audit.detectors.motion.steps import steps_of
 
 # Chance has many offsets to pick from, and only one at which two views start, or also end, together.
 SHIFTED = 0.9
 # It has still more ways to skip steps. Each skip also costs this many typical steps' agreement, and
 # each step skipped up to as many again, by how much moves in it.
 SKIPPING, SKIP_COST = 0.75, 0.7
+# Steps overlap, so the offset is sought with only some of them, but never with fewer than this.
+FEWEST_ASKING, MOST_ASKING = 16, 96
 
 
 class Path(NamedTuple):
-    strength: float
-    discount: float
     ours: NDArray[np.intp]
     theirs: NDArray[np.intp]
     """The steps that lie opposite each other."""
+    discount: float
+    products: Floats
+    """Of those steps."""
+
+    @property
+    def strength(self) -> float:
+        steps = len(self.ours)
+        return strength(max(0, float(self.products.sum())) / max(4, steps), steps) * self.discount
 
 
-def steady_path(products: Floats, test: Fingerprint, train: Fingerprint) -> Path:
-    """The best at one speed. `products` is (test step, train step)."""
-    return max(
-        (_at_speed(products, test, train, speed) for speed in _speeds(test, train)), key=lambda p: p[0]
-    )
+def steady_path(test: Fingerprint, train: Fingerprint, mirrored: float) -> tuple[bool, Path]:
+    """The best at one speed, and whether it is of the mirrored test view, which counts for that share."""
+    theirs = steps_of(train)
+    columns, shorter = len(theirs), min(len(theirs), len(test.step_times))
+    every = max(1, min(test.lag, shorter // FEWEST_ASKING), shorter // MOST_ASKING)
+    asking = _asking(test, every)
+    lines = [_line(test, speed / train.usual_spacing) for speed in _speeds(test, train)]
+    rows, margin = len(asking) // 2, max(int(line[-1]) for line in lines)
+    padded = np.zeros((2 * rows, columns + 2 * margin), np.float32)
+    np.matmul(asking, theirs.T, out=padded[:, margin : margin + columns])
+
+    def best_along(line: NDArray[np.intp]) -> tuple[float, int, int, NDArray, Offsets]:
+        reach, offsets, row = int(line[-1]), _offsets(line.tobytes(), columns, every), padded.strides[0]
+        # Every shift of every row, as a view. numpy's own helper for this costs more than the sum does.
+        shape, strides = (rows, reach + 1, 2, columns + reach), (2 * row, 4, row, 4)
+        shifted = np.ndarray(shape, np.float32, padded, 4 * (margin - reach), strides)
+        totals = (ones(rows) @ shifted[np.arange(rows), line[::every]].reshape(rows, -1)).reshape(2, -1)
+        scores = fisher(totals * offsets.shares) * offsets.weights
+        scores[1] *= mirrored
+        way, at = divmod(int(scores.argmax()), columns + reach)
+        return scores[way, at], way, at, line, offsets
+
+    _, way, at, line, offsets = max(map(best_along, lines), key=itemgetter(0))
+    start, stop = offsets.starts[at], offsets.stops[at]
+    opposite = line[start:stop] + (at - line[-1])
+    products = dots(steps_of(test, bool(way))[start:stop], theirs[opposite])
+    return bool(way), Path(np.arange(start, stop), opposite, float(offsets.discounts[at]), products)
+
+
+@remembered
+def _asking(test: Fingerprint, every: int) -> Floats:
+    """Some steps, each followed by itself mirrored."""
+    both = np.stack([steps_of(test, mirrored)[::every] for mirrored in (False, True)], axis=1)
+    return both.reshape(2 * len(both), -1)
+
+
+def _line(test: Fingerprint, pace: float) -> NDArray[np.intp]:
+    """For each step, how many of train's lie between it and the first, at so many a second."""
+    return ((test.step_times - test.step_times[0]) * pace + 0.5).astype(np.intp)
 
 
 def _speeds(test: Fingerprint, train: Fingerprint) -> list[float]:
@@ -41,64 +86,61 @@ def _speeds(test: Fingerprint, train: Fingerprint) -> list[float]:
     return speeds
 
 
-def _at_speed(products: Floats, test: Fingerprint, train: Fingerprint, speed: float) -> Path:
-    """The best offset, over all the steps that the two views then share."""
-    rows, columns = products.shape
-    path = ((test.step_times - test.step_times[0]) * (speed / train.usual_spacing) + 0.5).astype(np.intp)
-    margin = int(path[-1])
-    starts, stops, shares, weights, discounts = _overlaps(path.tobytes(), columns)
-    padded = np.zeros((rows, columns + 2 * margin), np.float32)
-    padded[:, margin : margin + columns] = products
-    # Every shift of every row, as a view. numpy's own helper for this costs more than the sum does.
-    shifted = np.ndarray((rows, margin + 1, columns + margin), np.float32, padded, 0, (*padded.strides, 4))
-    totals = np.ones(rows, np.float32) @ shifted[np.arange(rows), path]
-    scores = fisher(np.maximum(totals * shares, 0)) * weights
-    best = int(scores.argmax())
-    ours = np.arange(starts[best], stops[best])
-    return Path(float(scores[best]), float(discounts[best]), ours, path[ours] + (best - margin))
+class Offsets(NamedTuple):
+    """For each way to shift a line along train."""
+
+    starts: NDArray[np.intp]
+    stops: NDArray[np.intp]
+    """The test steps that then have a train step opposite them."""
+    shares: Floats
+    """One over how many of those ask."""
+    weights: Floats
+    discounts: NDArray
 
 
-@lru_cache(maxsize=256)
-def _overlaps(packed_path: bytes, columns: int) -> tuple[NDArray, ...]:
-    """At each offset: the first and last shared step, the share of each, a score's weight, and its discount.
-
-    The clips of one dataset have few different lengths, so these recur.
-    """
-    path = np.frombuffer(packed_path, np.intp)
-    rows, margin = len(path), int(path[-1])
+@lru_cache(maxsize=1024)
+def _offsets(packed_line: bytes, columns: int, every: int) -> Offsets:
+    """The clips of one dataset have few different lengths, so these recur."""
+    line = np.frombuffer(packed_line, np.intp)
+    rows, margin = len(line), int(line[-1])
     offsets = np.arange(-margin, columns)
-    starts, stops = path.searchsorted(-offsets), path.searchsorted(columns - offsets)
+    starts, stops = line.searchsorted(-offsets), line.searchsorted(columns - offsets)
     shared = np.maximum(stops - starts, 1)
+    asking = (stops - 1) // every - (starts - 1) // every
     # Overlaps under half of both views are discounted further.
-    discounts = SHIFTED * np.sqrt(np.minimum(1, 2 * shared / rows * max(1, (margin + 1) / columns)))
+    discounts = SHIFTED * np.sqrt(np.minimum(1, shared * (2 / rows * max(1, (margin + 1) / columns))))
     discounts[margin] = 1 if abs(margin + 1 - columns) <= 1 + 0.02 * columns else SHIFTED**0.5
-    return starts, stops, 1 / np.maximum(shared, min(4, rows)), np.sqrt(shared) * discounts, discounts
+    shares, weights = 1 / np.maximum(asking, min(4, rows)), np.sqrt(shared) * discounts
+    return Offsets(starts, stops, shares.astype(np.float32), weights.astype(np.float32), discounts)
 
 
-def skipping_path(products: Floats, test: Fingerprint, train: Fingerprint) -> Path | None:
-    """The best if the shorter view is the longer without its idle frames. None if their lengths forbid it."""
+def may_skip(test: Fingerprint, train: Fingerprint) -> bool:
+    """Whether by their lengths the one view may be the other without its idle frames."""
+    shorter, longer = sorted([len(test.step_times), len(train.step_times)])
+    return 0.35 * longer <= shorter <= 0.9 * longer
+
+
+def skipping_path(products: Floats, test: Fingerprint, train: Fingerprint) -> Path:
+    """The best if the shorter view is the longer without its idle frames. `products` is (test, train)."""
     rows, columns = products.shape
     if rows > columns:
         path = skipping_path(products.T, train, test)
-        return path and path._replace(ours=path.theirs, theirs=path.ours)
-    if not 0.35 * columns <= rows <= 0.9 * columns:
-        return None
-    cost = SKIP_COST * max(0, float(products.max(axis=1).mean()))
-    tolls = cost * _busyness(train).cumsum()
-    totals = np.full((rows, columns), -np.inf, np.float32)
-    totals[0] = products[0]
-    for row in range(1, rows):
-        before = totals[row - 1, :-1]
-        skipped = np.maximum.accumulate(before + tolls[:-1]) - tolls[:-1] - cost
-        totals[row, 1:] = np.maximum(before, skipped) + products[row, 1:]
-    theirs = [int(totals[-1].argmax())]
+        return path._replace(ours=path.theirs, theirs=path.ours)
+    cost = np.float32(SKIP_COST * max(0, products.max(axis=1).mean()))
+    tolls = cost * _busyness(train)
+    # A step that is used gains its toll, which comes to the same as charging those that are skipped.
+    # Each row is shifted by its number, so that a column is how many steps have been skipped.
+    each, slack = np.arange(rows), np.arange(columns - rows + 1)
+    totals = (products + tolls)[each[:, None], each[:, None] + slack]
+    totals[0] += tolls.cumsum()[slack] - tolls[slack]
+    for before, row in pairwise(totals):
+        row += np.maximum(before, np.maximum.accumulate(before) - cost)
+    skipped = [at := int((totals[-1] - tolls.cumsum()[rows - 1 :]).argmax())]
+    worth_skipping = np.maximum.accumulate(totals, axis=1) - cost > totals
     for row in range(rows - 2, -1, -1):
-        ways = totals[row, : theirs[-1]] + tolls[: theirs[-1]]
-        ways[-1] += cost
-        theirs.append(int(ways.argmax()))
-    ours, opposite = np.arange(rows), np.array(theirs[::-1])
-    strength = fisher(max(0, products[ours, opposite].mean())) * rows**0.5 * SKIPPING
-    return Path(float(strength), SKIPPING, ours, opposite)
+        skipped.append(at := int(totals[row, :at].argmax()) if worth_skipping[row, at] else at)
+    opposite = each + skipped[::-1]
+    return Path(each, opposite, SKIPPING, products[each, opposite])
 
 
 @remembered

@@ -38,9 +38,18 @@ def directions(changes: Floats) -> Floats:
     return unit(detail(soften(changes, CELL_NOISE)), STEP_NOISE)
 
 
-@remembered
-def steps_of(view: Fingerprint) -> Floats:
+def steps_of(view: Fingerprint, mirrored: bool = False) -> Floats:
     """(steps, 448), each at most one long."""
+    return _mirrored(view) if mirrored else _steps(view)
+
+
+@remembered
+def _mirrored(view: Fingerprint) -> Floats:
+    return Framing(mirror=True).of_steps(_steps(view))
+
+
+@remembered
+def _steps(view: Fingerprint) -> Floats:
     sums = np.zeros((4, len(view.step_times), MAP_SIDE, MAP_SIDE), np.float32)
     for held in (view.grey, view.edges):
         maps = calmed(held.astype(np.float32), NOISE)
@@ -94,12 +103,16 @@ class Framing(NamedTuple):
         return np.hstack([flat(self.of_maps(fine)), flat(self.of_maps(coarse(steps)) * signs)])
 
 
-def best_crop(ours: Floats, theirs: Floats) -> tuple[int, int]:
-    """The zoom and shift, down and across, by which our steps best fit those that lie opposite them."""
+def best_crop(ours: Floats, theirs: Floats) -> tuple[int, int] | None:
+    """The zoom and shift, down and across, by which our steps best fit those that lie opposite them.
+
+    None if they fit best as they are.
+    """
     framings = flat(_framings(MAP_SIDE))
     # A framing acts on rows and columns apart, so one table of cell against cell scores all of them.
     table = (theirs[:, :FINE].T @ ours[:, :FINE]).reshape((MAP_SIDE,) * 4).swapaxes(1, 2)
-    return divmod(int((framings @ table.reshape(FINE, FINE) @ framings.T).argmax()), len(framings))
+    down, along = divmod(int((framings @ table.reshape(FINE, FINE) @ framings.T).argmax()), len(framings))
+    return None if down == along and framings[down, 0] == 1 else (down, along)
 
 
 @cache

@@ -12,7 +12,7 @@ from lineage_audit.detectors.change import Floats
 SPEEDS = 1.04 ** np.arange(-21, 22)
 ANCHORS = 5
 # A longer view is thinned to this many steps for the rough search.
-MOST_ROWS = 96
+MOST_ROWS = 64
 
 
 class Line(NamedTuple):

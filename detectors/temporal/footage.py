@@ -1,6 +1,7 @@
 """Decides whether a candidate is the same footage: alike in its pictures, and in how they change."""
 
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -143,7 +144,7 @@ def _judge(
         return None
     scene = min(_scene_detail(ours[samples]), _scene_detail(partners))
     reframed = orientation > 0 or crop.distance(Crop.nearest(keys.WHOLE, keys.WHOLE)) > 0.11
-    look = float(np.median(aligned.looks[aligned.run]))
+    look = median(aligned.looks[aligned.run].tolist())
     # Only the same scene, to its last detail, shows that a picture was reframed and not filmed anew.
     in_scene = np.interp(
         look * reframed, [0.9, COPY_LOOK + 0.02], [BASELINE_IN_ONE_SCENE, BASELINE_IF_REFRAMED]
@@ -168,10 +169,10 @@ def _judge(
     few_objects = any(
         len(view.arrays[TRACKS.name]["radii"][0]) < 3 for view in (test, train) if view.is_tracked
     )
-    rich = scene > 0.3 and not (repeats or few_objects) and _richness(unit(a, STEP_NOISE)) >= RICH
+    certain = relationship == "copy" and agreement >= VERIFIED and scene > 0.3 and not (repeats or few_objects)
     piece = Piece(test_span, (float(start), float(stop)))
     doubtful = look >= SAME_LOOK and long_enough and (relationship in LEAKS or agreement >= DOUBTFUL)
-    verified = bool(relationship == "copy" and agreement >= VERIFIED and rich)
+    verified = bool(certain and _richness(unit(a, STEP_NOISE)) >= RICH)
     whole = verified and test_span[1] - test_span[0] >= max(WHOLE * test.duration, 2 * ENOUGH_SECONDS)
     first = (test_span[0], test_span[0] + ENOUGH_SECONDS)
     return Match(
@@ -204,8 +205,8 @@ def _out_of_step(a: Floats, b: Floats, least: int) -> float:
 def _scene_detail(maps: Floats) -> float:
     """The share of cells that differ from their surroundings for most of the time."""
     maps = maps[:: max(1, len(maps) // 8)]
-    slopes = np.abs(np.diff(maps, axis=1))[:, :, 1:] + np.abs(np.diff(maps, axis=2))[:, 1:]
-    return float(((slopes > CELL_NOISE).mean(axis=0) > 0.7).mean())
+    slopes = np.abs(maps[:, 1:, 1:] - maps[:, :-1, 1:]) + np.abs(maps[:, 1:, 1:] - maps[:, 1:, :-1])
+    return np.count_nonzero((slopes > CELL_NOISE).sum(axis=0) > 0.7 * len(maps)) / slopes[0].size
 
 
 def _richness(changes: Floats) -> float:

@@ -87,4 +87,4 @@ def _keep(key: str, fingerprint: Fingerprint) -> None:
 def _weight(fingerprint: Fingerprint) -> int:
     """With what detectors derive from it. From a long view they derive only in parts, which are not kept."""
     held = sum(array.nbytes for arrays in fingerprint.arrays.values() for array in arrays.values())
-    return held + 3000 * min(len(fingerprint.times), 2000)
+    return held + 4000 * min(len(fingerprint.times), 2000)

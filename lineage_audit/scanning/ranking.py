@@ -7,12 +7,10 @@ from itertools import islice
 from statistics import geometric_mean
 
 from lineage_audit.detectors.fingerprint import Fingerprint
-from lineage_audit.detectors.interface import LEAKS, Candidate, Detector, Match
+from lineage_audit.detectors.interface import LEAKS, STANDS_OUT, Candidate, Detector, Match
 from lineage_audit.fingerprints.library import Library
 from lineage_audit.scanning.evidence import CLOSE, RUNNERS_UP
 
-# A match is kept if it is the best, or this many times as strong as its baseline.
-KEPT = math.exp(0.2)
 # A match that agrees this well in another part of the test view has its own source.
 ELSEWHERE = 0.75
 # A match this many times as strong as those below it is a version of the best, however loosely it agrees.
@@ -59,7 +57,7 @@ class Ranking:
             for match in others
             if _may_be_copy(match)
             or self.detector.identical
-            or match.strength > KEPT * max(match.baseline, usual)
+            or match.strength > STANDS_OUT * max(match.baseline, usual)
         ]
         return [best, *worthy], runners_up
 
@@ -123,7 +121,7 @@ class Ranking:
 
 def _may_be_leak(match: Match) -> bool:
     """Runners-up can only shorten a lead, so a match that hardly leads chance needs none."""
-    return match.relationship in LEAKS and match.strength > KEPT * match.baseline
+    return match.relationship in LEAKS and match.strength > STANDS_OUT * match.baseline
 
 
 def _relieved(match: Match, shortfall: float) -> Match:
