@@ -22,7 +22,7 @@ from lineage_audit.detectors.interface import Match
 from lineage_audit.detectors.signals.maps import MAPS
 from lineage_audit.detectors.signals.tracks import TRACKS
 from lineage_audit.fingerprints.extract import extract
-from lineage_audit.scanning.close_look.pairs import Pair, look_at
+from lineage_audit.scanning.close_look.pairs import look_at
 
 FRAMES = 16
 # The correlation of pictures from which two clips count as neighbours in one scene.
@@ -90,7 +90,7 @@ def neighbours(folders: list[Path], pairs: int) -> None:
 
 def _outcome(clips: list[Clip], views: list[Fingerprint]) -> str:
     match = Match("copy", 1, 1, 1, views[0].span, views[1].span)
-    verdict = look_at(Pair.of(match, [clip.views[0] for clip in clips], views))
+    verdict = look_at(match, [clip.views[0] for clip in clips], views, doubt=False)
     return verdict.outcome if verdict else "unreadable"
 
 

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from lineage_audit.detectors.alignment import Alignment
 
-Outcome = Literal["copy", "simple", "still", "title", "separate", "altered", "unclear"]
+Outcome = Literal["copy", "simple", "still", "title", "separate", "altered", "unrelated", "unclear"]
 SAME: tuple[Outcome, ...] = ("copy", "simple", "still")
 
 
@@ -18,10 +18,13 @@ class Verdict(NamedTuple):
     - `title`: all that they share is an opening or a closing.
     - `separate`: another take in the same scene, or other footage under the same overlay.
     - `altered`: not the same footage, though it may have been made from it.
+    - `unrelated`: no part of the one picture lies on the other.
     - `unclear`: the pixels do not say.
     """
     alignment: Alignment | None = None
     agreement: float = 0.0
+    promising: bool = False
+    """Whether more of the two could turn out to be a copy."""
 
     @property
     def is_same(self) -> bool:

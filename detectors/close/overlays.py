@@ -19,38 +19,31 @@ MARGIN = 0.3
 UNRELATED_MOTION = 0.15
 
 
-def shared_blocks(ours: Floats, theirs: Floats) -> NDArray[np.bool_]:
+class Shared:
     """Where (n, rows, columns) frames, which are paired by their times, keep changing alike."""
-    if len(ours) < 4:
-        return np.zeros((0, 0), bool)
-    a, b = _changes(ours), _changes(theirs)
-    both, energy = block_means(a * b, BLOCK), block_means(a * a + b * b, BLOCK).mean(axis=0) / 2
-    # A gripper at the foot of a wrist camera's picture is shared too, but moves only now and then.
-    steady = (both > MOVING**2).mean(axis=0) > STEADY
-    return steady & (both.mean(axis=0) > SHARED * energy)
 
+    def __init__(self, ours: Floats, theirs: Floats) -> None:
+        self.blocks: NDArray[np.bool_] = np.zeros((0, 0), bool)
+        if len(ours) < 4:
+            return
+        a, b = (np.diff(sharpened(frames, 2), axis=0) for frames in (ours, theirs))
+        both, *self._energies = (block_means(each, BLOCK) for each in (a * b, a * a, b * b))
+        # A gripper at the foot of a wrist camera's picture is shared too, but moves only now and then.
+        steady = (both > MOVING**2).mean(axis=0) > STEADY
+        self.blocks = steady & (both.mean(axis=0) > SHARED * np.mean(self._energies, axis=(0, 1)))
 
-def _changes(frames: Floats) -> Floats:
-    return np.diff(sharpened(frames, 2), axis=0)
-
-
-def share_only_an_overlay(ours: Floats, theirs: Floats) -> bool:
-    """Of frames as for `shared_blocks`."""
-    if not (shared := shared_blocks(ours, theirs)).any():
+    def is_only_an_overlay(self) -> bool:
+        for turn in range(4):
+            along = np.rot90(self.blocks, turn)
+            depth = round(MARGIN * len(along))
+            if along[:depth].sum() >= max(2, 10 * along[depth:].sum()):
+                return _move_apart(*(np.sqrt(np.rot90(each, turn, (1, 2))[:, depth:]) for each in self._energies))
         return False
-    aa, bb = (block_means(np.square(_changes(frames)), BLOCK) for frames in (ours, theirs))
-    for turn in range(4):
-        along = np.rot90(shared, turn)
-        depth = round(MARGIN * len(along))
-        if along[:depth].sum() >= max(2, 10 * along[depth:].sum()):
-            rest = [np.sqrt(np.rot90(each, turn, (1, 2))[:, depth:]) for each in (aa, bb)]
-            # What is left of each is where it moves more than usual, at a moment and in a place.
-            u, v = (
-                each - each.mean(axis=0) - each.mean(axis=(1, 2), keepdims=True) + each.mean()
-                for each in rest
-            )
-            moves = max(float(each.max()) for each in rest) > 2 * MOVING
-            return bool(
-                moves and np.vdot(u, v) < UNRELATED_MOTION * np.sqrt(np.vdot(u, u) * np.vdot(v, v)) + 1e-6
-            )
-    return False
+
+
+def _move_apart(*rest: Floats) -> bool:
+    """Of how much each of the two changes, in the blocks outside the overlay."""
+    # What is left of each is where it moves more than usual, at a moment and in a place.
+    u, v = (each - each.mean(axis=0) - each.mean(axis=(1, 2), keepdims=True) + each.mean() for each in rest)
+    moves = max(float(each.max()) for each in rest) > 2 * MOVING
+    return bool(moves and np.vdot(u, v) < UNRELATED_MOTION * np.sqrt(np.vdot(u, u) * np.vdot(v, v)) + 1e-6)

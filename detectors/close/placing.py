@@ -1,6 +1,7 @@
 """Finds how the pictures of two shots lie on each other, from a detector's hint or from their keypoints."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -13,7 +14,8 @@ from lineage_audit.detectors.signals import bars
 from lineage_audit.detectors.signals.reducing import FRAME_SIDE
 
 # Correlations of outlines: enough to stop searching for a placement, and too little to go on with one.
-PLACED = 0.9
+# Keypoints mended no hint that had reached 0.68.
+PLACED = 0.75
 MISPLACED = 0.6
 LEVELS = (256, 1024)
 # Lowe's ratio: a keypoint is matched only if its best partner is clearly better than the next.
@@ -22,10 +24,10 @@ DISTINCT = 0.8
 Frames = NDArray[np.uint8]
 
 
-def place(test: Frames, train: Frames, hint: Alignment) -> Placement | None:
+def place(test: Frames, train: Frames, hint: Alignment, by_keypoints: bool) -> Placement | None:
     """Of (n, height, width) frames over about the same stretch of footage."""
     best: tuple[float, Placement | None] = (MISPLACED, None)
-    for start in _starts(test, train, hint):
+    for start in islice(_starts(test, train, hint), None if by_keypoints else 1):
         likeness, placement = settled(start, test, train, LEVELS)
         if likeness > best[0] and _shows_enough(placement):
             best = likeness, placement

@@ -13,7 +13,7 @@ from lineage_audit.detectors.close.agreement import Agreement, measure
 from lineage_audit.detectors.close.ends import have_parted, is_title
 from lineage_audit.detectors.close.fitting import evenly, refined
 from lineage_audit.detectors.close.outcome import SAME, Outcome, Verdict
-from lineage_audit.detectors.close.overlays import share_only_an_overlay, shared_blocks
+from lineage_audit.detectors.close.overlays import Shared
 from lineage_audit.detectors.close.placement import Grid, Placement
 from lineage_audit.detectors.close.placing import place
 from lineage_audit.detectors.close.shots import Pairs, Shot, Table
@@ -35,6 +35,9 @@ COMPRESSION_GRAIN = 0.7
 # Copies stay under the first misfit even at CRF 40, and the closest separate takes are over the second.
 COPY_MISFIT, SEPARATE_MISFIT = 0.012, 0.03
 SAME_LOOK = 0.85
+# The least agreement of a copy that has been verified. Other takes of one speaker stay under it. Under so
+# many grey levels of motion, a second of a copy may not agree at all.
+PROMISING, BARELY_MOVING = 0.73, 4
 # A change of hue alters up to a quarter of the picture, and a light repainting by a generator nearly half.
 REPAINTED = 0.35
 # In frames. With clear motion, clean copies slip by under 0.1, and a scripted arm's other takes by over 0.14.
@@ -63,21 +66,16 @@ SPOILED = 0.0015
 def look(test: Shot, train: Shot, hint: Alignment, objects: int = 0) -> Verdict:
     """`hint` aligns the two roughly, without their bars. `objects` is how many were tracked in both."""
     ours, theirs = test.within(hint.test_span), train.within(hint.train_span)
-    placement = place(ours, theirs, hint)
-    verdict = _look_under(placement, test, train, hint, objects) if placement else Verdict("unclear")
+    # Tracked objects have no keypoints, and those of their ground are in every event.
+    placement = place(ours, theirs, hint, by_keypoints=not objects)
+    verdict = _look_under(placement, test, train, hint, objects) if placement else Verdict("unrelated")
     if verdict.outcome == "still" and verdict.alignment:
         # Frames that are all alike pair by their noise, which says nothing of time.
         timing = replace(verdict.alignment, pieces=hint.pieces, speed=hint.speed, backwards=False)
         return verdict._replace(alignment=timing)
-    if verdict.outcome == "unclear" and share_only_an_overlay(*_side_by_side(ours, theirs)):
-        return Verdict("separate")
+    if verdict.outcome in ("unrelated", "unclear") and (shared := Shared(*_side_by_side(ours, theirs))).blocks.any():
+        return Verdict("separate") if shared.is_only_an_overlay() else verdict._replace(outcome="unclear")
     return verdict
-
-
-def may_share_pixels(test: Shot, train: Shot, hint: Alignment) -> bool:
-    """From the first frames of a match: whether a `look` could find a copy, a title or an overlay."""
-    overlaid = shared_blocks(*_side_by_side(test.frames, train.frames)).any()
-    return bool(overlaid or place(test.frames, train.frames, hint))
 
 
 def _side_by_side(ours: NDArray, theirs: NDArray) -> tuple[Floats, Floats]:
@@ -132,12 +130,14 @@ def _judge(table: Table, pairs: Pairs, objects: int) -> Verdict:
             agreement.misfit <= COPY_MISFIT or agreement.change >= PICKED
         )
         # A quick object on a plain ground changes the picture as much as a cut does.
-        return Verdict("title" if shared and not objects else "unclear", table.alignment(pairs))
+        return Verdict("title" if shared and not objects else "unclear", table.alignment(pairs), 0, shared)
     outcome = _outcome(table, pairs, agreement, objects)
     if outcome in SAME and any(have_parted(table, run) for run in content):
         outcome = "unclear"
+    alike = agreement.look >= SAME_LOOK and agreement.misfit < SEPARATE_MISFIT
+    promising = outcome in SAME or (alike and (agreement.change >= PROMISING or agreement.motion < BARELY_MOVING))
     return Verdict(
-        outcome, table.alignment(pairs), agreement.look if outcome == "still" else agreement.change
+        outcome, table.alignment(pairs), agreement.look if outcome == "still" else agreement.change, promising
     )
 
 

@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from lineage_audit.detectors.fingerprint import Fingerprint
 from lineage_audit.detectors.interface import WINDOW_SECONDS, Signal
@@ -15,6 +16,13 @@ from lineage_audit.runtime.store import MissingValueError, Store
 BYTES_KEPT = 400 << 20
 # After a key, this names the middle window of the view, which can stand for a view of any length.
 MIDDLE = " middle"
+
+
+class Source(NamedTuple):
+    """What a worker needs to open a library."""
+
+    files: Sequence[Path]
+    signals: Sequence[Signal]
 
 
 class _Recent:

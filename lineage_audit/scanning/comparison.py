@@ -8,7 +8,7 @@ from lineage_audit.datasets.names import counted
 from lineage_audit.detectors.interface import Detector, Match
 from lineage_audit.detectors.registry import reads_frames, signals_of
 from lineage_audit.fingerprints.catalogue import Catalogue, Entry
-from lineage_audit.fingerprints.library import Library
+from lineage_audit.fingerprints.library import Library, Source
 from lineage_audit.fingerprints.packing import served
 from lineage_audit.fingerprints.recordings import recordings
 from lineage_audit.runtime.session import Session
@@ -80,7 +80,7 @@ def compare(
         for name in identical:
             repeated = {key for key in evidence if len(comparison.sources.get(key, ())) > alone}
             evidence = _with_pixels_checked(evidence, name, repeated, views, library, session)
-        evidence = look_closely(evidence, identical, views, library, session)
+        evidence = look_closely(evidence, identical, views, Source(files, signals), session)
 
         def search_again(tests: list[str], without: Set[str], some: Sequence[Detector]) -> ByKey:
             keys = sorted(views.keys() & comparison.sources.keys() - without)
@@ -90,7 +90,7 @@ def compare(
                 if keys
                 else {key: [] for key in tests}
             )
-            return look_closely(found, identical, views, library, session, crowded=True)
+            return look_closely(found, identical, views, Source(files, signals), session, crowded=True)
 
         evidence = with_whole_crowds(evidence, of_frames, search_again)
         filmed = {clip: entries for clip, entries in clips.items() if entries[0] not in unfilmed}

@@ -4,18 +4,20 @@ It marks a match as a verified copy, with its alignment, or takes back a wrong c
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
 from lineage_audit.datasets import View
 from lineage_audit.detectors.close.outcome import Verdict
 from lineage_audit.detectors.interface import Match
-from lineage_audit.fingerprints.library import Library
+from lineage_audit.fingerprints.library import Library, Source
 from lineage_audit.runtime.session import Session
 from lineage_audit.runtime.store import key_of
 from lineage_audit.scanning.close_look.amending import amended
 from lineage_audit.scanning.close_look.doubts import Doubts
-from lineage_audit.scanning.close_look.pairs import Pair, look_at
+from lineage_audit.scanning.close_look.pairs import look_at
 from lineage_audit.scanning.evidence import Evidence
 from lineage_audit.scanning.rounds import code_digest
 
@@ -23,11 +25,18 @@ Window = tuple[str, int]
 """A test key, and the number of a window."""
 
 
+class _Pair(NamedTuple):
+    test: str
+    match: Match
+    views: tuple[View, View]
+    doubt: bool
+
+
 def look_closely(
     evidence: Mapping[str, Sequence[Evidence]],
     identical: Sequence[str],
     views: Mapping[str, View],
-    library: Library,
+    source: Source,
     session: Session,
     crowded: bool = False,
 ) -> dict[str, list[Evidence]]:
@@ -49,15 +58,14 @@ def look_closely(
         each.waiting = [m for m in each.waiting if key in views and m.train in views and m.train not in exact]
 
     while asked := [(window, match) for window, each in doubts.items() for match in each.take()]:
-        pairs = {
-            _name(key, match): Pair.of(
-                match, (views[key], views[match.train]), (library[key], library[match.train])
-            )
-            for (key, _), match in asked
-        }
-        verdicts = dict(_verdicts(pairs, session))
-        for window, match in asked:
-            if verdict := verdicts.get(_name(window[0], match)):
+        pairs = [
+            _Pair(key, match, (views[key], views[match.train]), doubts[key, window].is_doubt(match))
+            for (key, window), match in asked
+        ]
+        names = list(map(_name, pairs))
+        verdicts = dict(_verdicts(dict(zip(names, pairs, strict=True)), source, session))
+        for (window, match), name in zip(asked, names, strict=True):
+            if verdict := verdicts.get(name):
                 doubts[window].settle(match.train, verdict)
 
     for window, items in windows.items():
@@ -65,24 +73,27 @@ def look_closely(
     return result
 
 
-def _name(test: str, match: Match) -> str:
+def _name(pair: _Pair) -> str:
     """In the cache."""
-    asked = msgspec.to_builtins((match.test_span, match.train_span, match.alignment), enc_hook=float)
-    return key_of("close look", code_digest(), test, match.train, repr(asked))
+    match = pair.match
+    asked = match.test_span, match.train_span, match.alignment, match.enough, pair.doubt
+    return key_of("close look", code_digest(), pair.test, match.train, repr(msgspec.to_builtins(asked, enc_hook=float)))
 
 
-def _verdicts(pairs: Mapping[str, Pair], session: Session) -> Iterator[tuple[str, Verdict]]:
+def _verdicts(pairs: Mapping[str, _Pair], source: Source, session: Session) -> Iterator[tuple[str, Verdict]]:
     tasks = []
     for name, pair in pairs.items():
         if (known := session.cache.get_json(name)) is None:
             tasks.append((name, pair))
         else:
             yield name, msgspec.convert(known, Verdict)
-    for (name, _), verdict in session.each("Looking closely", _look, tasks):
-        if verdict:
-            session.cache.put_json([(name, msgspec.to_builtins(verdict, enc_hook=float))])
-            yield name, verdict
+    for batch in session.batches("Looking closely", partial(_look, source), tasks, most=16):
+        found = {name: verdict for (name, _), verdict in batch if verdict}
+        session.cache.put_json((name, msgspec.to_builtins(found[name], enc_hook=float)) for name in found)
+        yield from found.items()
 
 
-def _look(task: tuple[str, Pair]) -> Verdict | None:
-    return look_at(task[1])
+def _look(source: Source, tasks: list[tuple[str, _Pair]]) -> Iterator[Verdict | None]:
+    with Library.open(*source) as library:
+        for _, (test, match, views, doubt) in tasks:
+            yield look_at(match, views, (library[test], library[match.train]), doubt)

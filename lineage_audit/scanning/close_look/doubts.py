@@ -67,6 +67,10 @@ class Doubts:
         self.waiting = [match for match in self.waiting if match not in taken]
         return taken
 
+    def is_doubt(self, match: Match) -> bool:
+        """Whether it comes to nothing unless it is a copy."""
+        return match.tentative or match.train not in self.flaggable
+
     def settle(self, train: str, verdict: Verdict) -> None:
         self.verdicts[train] = verdict
         if verdict.is_same:

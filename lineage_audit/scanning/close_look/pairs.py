@@ -24,10 +24,8 @@ MARGIN_SECONDS = 2.5
 MARGIN_SHARE = 0.25
 # Of a longer match, only so much of the middle is decoded.
 LONGEST_SECONDS = 40
-# A match by motion alone is mostly a rerender, which the first so many seconds of it show.
-GLANCE_SECONDS = 1.0
-# The least agreement of a copy that has been verified. Other takes of one speaker stay under it.
-PROMISING = 0.73
+# A look starts with this much of a match, unless that is most of it. Most looks end there.
+GLANCE_SECONDS, GLANCE_SHARE = 1.25, 0.5
 # The longer side, in pixels, at which frames are compared, and at which they are if nothing seems to move.
 SIDE, STILL_SIDE = 160, 400
 # No shot is kept at more frames a second than this, nor in more pixels.
@@ -43,74 +41,81 @@ class Stretch(NamedTuple):
     view: View
     span: Span
     whole: Span
-    matched_from: float
 
 
-class Pair(NamedTuple):
+class Stage(NamedTuple):
+    """One look at a pair."""
+
     test: Stretch
     train: Stretch
     hint: Alignment
-    objects: int
-    """How many were tracked in both."""
-    aligned: bool
-    """Whether a detector saw the same pictures in the two, and not just the same motion."""
-    verified: bool
-    """Whether it was certain of a copy."""
-    all_pieces: tuple[Piece, ...] = ()
-    """If only a part of the match is looked at."""
-    fuller: "Pair | None" = None
-    """What to look at if that part is promising, but too little to decide by."""
 
-    @staticmethod
-    def of(match: Match, views: Sequence[View], fingerprints: Sequence[Fingerprint]) -> "Pair":
-        """Both sequences are for test and for train."""
-        hint = match.alignment or Alignment((Piece(match.test_span, match.train_span),))
-        spans = [match.test_span, match.train_span]
-        share = LONGEST_SECONDS / max(LONGEST_SECONDS, *(stop - start for start, stop in spans))
-        if match.enough:
-            spans = [match.enough.test_span, match.enough.train_span]
-        elif share < 1:
-            spans = [((a + b - share * (b - a)) / 2, (a + b + share * (b - a)) / 2) for a, b in spans]
-        all_pieces: tuple[Piece, ...] = ()
-        if match.enough or share < 1:
-            hint, all_pieces = replace(hint, pieces=(Piece(*spans),)), hint.pieces
-        test, train = map(partial(_stretch, margins=not match.enough), views, fingerprints, spans)
-        objects = min(len(f.arrays[TRACKS.name]["radii"][0]) if f.is_tracked else 0 for f in fingerprints)
-        fuller = Pair.of(replace(match, enough=None), views, fingerprints) if match.enough else None
-        return Pair(test, train, hint, objects, bool(match.alignment), match.verified, all_pieces, fuller)
+    def verdict(self, objects: int, glance: bool = False) -> Verdict:
+        # Only workers need OpenCV.
+        from lineage_audit.detectors.close.verdict import look
+
+        test, train = _decode(self.test, SIDE), _decode(self.train, SIDE)
+        verdict = look(test, train, self.hint, objects)
+        if verdict.outcome != "still" or max(test.frames.shape[1:]) < SIDE or glance:
+            return verdict
+        return look(_decode(self.test, STILL_SIDE), _decode(self.train, STILL_SIDE), self.hint, objects)
+
+
+def look_at(match: Match, views: Sequence[View], fingerprints: Sequence[Fingerprint], doubt: bool) -> Verdict | None:
+    """A glance if that may settle the match, and then all of it. None if a view can no longer be read.
+
+    Both sequences are for test and for train. A `doubt` comes to nothing unless it is a copy.
+    """
+    hint = match.alignment or Alignment((Piece(match.test_span, match.train_span),))
+    objects = min(len(f.arrays[TRACKS.name]["radii"][0]) if f.is_tracked else 0 for f in fingerprints)
+
+    def stage(piece: Piece | None, margins: bool) -> Stage:
+        spans = (piece.test_span, piece.train_span) if piece else (match.test_span, match.train_span)
+        test, train = map(partial(_stretch, margins=margins), views, fingerprints, spans)
+        return Stage(test, train, replace(hint, pieces=(piece,)) if piece else hint)
+
+    try:
+        if glance := match.enough or ((doubt or not match.alignment) and _start(match)):
+            verdict = stage(glance, margins=False).verdict(objects, glance=True)
+            if match.enough and verdict.outcome == "copy":
+                return _of_all(verdict, hint)
+            if verdict.outcome == "unrelated" or (doubt and not verdict.promising):
+                return Verdict("unclear")
+        middle = _middle(match)
+        verdict = stage(middle, margins=True).verdict(objects)
+    except UnreadableClipError:
+        return None
+    return _of_all(verdict, hint) if middle else verdict
+
+
+def _start(match: Match) -> Piece | None:
+    """None if a glance would save little."""
+    (a, b), (c, d) = match.test_span, match.train_span
+    if (share := GLANCE_SECONDS / max(min(b - a, d - c), GLANCE_SECONDS)) > GLANCE_SHARE:
+        return None
+    backwards, length = match.alignment and match.alignment.backwards, share * (d - c)
+    return Piece((a, a + share * (b - a)), (d - length, d) if backwards else (c, c + length))
+
+
+def _middle(match: Match) -> Piece | None:
+    """None unless the match is too long to look at in full."""
+    spans = match.test_span, match.train_span
+    if (share := LONGEST_SECONDS / max(LONGEST_SECONDS, *(stop - start for start, stop in spans))) == 1:
+        return None
+    return Piece(*(((a + b - share * (b - a)) / 2, (a + b + share * (b - a)) / 2) for a, b in spans))
+
+
+def _of_all(verdict: Verdict, hint: Alignment) -> Verdict:
+    """What was seen of a part holds for all that the detector aligned."""
+    if verdict.is_same and verdict.alignment:
+        return verdict._replace(alignment=replace(verdict.alignment, pieces=hint.pieces))
+    return verdict
 
 
 def _stretch(view: View, fingerprint: Fingerprint, span: Span, margins: bool) -> Stretch:
     margin = margins * max(MARGIN_SECONDS, MARGIN_SHARE * (span[1] - span[0]))
     first, last = fingerprint.span
-    return Stretch(view, (max(first, span[0] - margin), min(last, span[1] + margin)), (first, last), span[0])
-
-
-def look_at(pair: Pair) -> Verdict | None:
-    """None if either view can no longer be read."""
-    # Only workers need OpenCV.
-    from lineage_audit.detectors.close.verdict import look, may_share_pixels
-
-    try:
-        if not (pair.aligned or may_share_pixels(_glance(pair.test), _glance(pair.train), pair.hint)):
-            return Verdict("unclear")
-        for side in (SIDE, STILL_SIDE):
-            test, train = _decode(pair.test, side), _decode(pair.train, side)
-            verdict = look(test, train, pair.hint, pair.objects)
-            if verdict.outcome != "still" or max(test.frames.shape[1:]) < side:
-                break
-    except UnreadableClipError:
-        return None
-    if pair.fuller and verdict.outcome != "copy" and (pair.verified or verdict.agreement >= PROMISING):
-        return look_at(pair.fuller)
-    if pair.all_pieces and verdict.is_same and verdict.alignment:
-        return verdict._replace(alignment=replace(verdict.alignment, pieces=pair.all_pieces))
-    return verdict
-
-
-def _glance(stretch: Stretch) -> Shot:
-    start = stretch.matched_from
-    return _decode(stretch._replace(span=(start, min(stretch.span[1], start + GLANCE_SECONDS))), SIDE)
+    return Stretch(view, (max(first, span[0] - margin), min(last, span[1] + margin)), (first, last))
 
 
 def _decode(stretch: Stretch, side: int) -> Shot:
