@@ -28,10 +28,10 @@ class InThisProcess(Workers):
 def search_everything(train: int) -> None:
     from lineage_audit.detectors.registry import DETECTORS, group_of
     from lineage_audit.scanning import rounds
-    from lineage_audit.scanning.search import shards, votes
+    from lineage_audit.scanning.search import shelves, votes
 
     session.start_workers = lambda *_: InThisProcess(1)
-    shards.FEW_KEYS, votes.DEEPEST = math.inf, train
+    shelves.FEW_KEYS, shelves.THOROUGH_KEYS, votes.DEEPEST = math.inf, math.inf, train
     rounds.code_digest = lambda: "exhaustive"
     for name, detector in DETECTORS.items():
         detector.shortlist = train if group_of(name) == "motion" else 10 * detector.shortlist

@@ -119,13 +119,13 @@ class Lookup(NamedTuple):
     neighbours: int
     """How many keys a query retrieves."""
     exhaustive: bool = False
-    """For a view's only key of its kind, if a true match may be a faint one."""
+    """For a view's only key of its kind, if a true match may be faint. Far more keys are then compared."""
     least: float = -1.0
     """The similarity below which a key is not worth retrieving."""
     variants: int = 1
     """The most that a moment of train has."""
     probes: int = 8
-    """How many of a large shard's lists a query asks. A faint match may lie in one that is further off."""
+    """How many lists of a large train set a query asks. A faint match may lie in one further off."""
 
 
 class Candidate(NamedTuple):
@@ -215,7 +215,9 @@ def notable(matches: Sequence[Match | None]) -> list[tuple[int, Match]]:
     """
     found = [(number, match) for number, match in enumerate(matches) if match]
     best = max((match.strength for _, match in found), default=0)
-    return [(n, m) for n, m in found if m.strength >= min(best, STANDS_OUT * (m.least_baseline or m.baseline))]
+    return [
+        (n, m) for n, m in found if m.strength >= min(best, STANDS_OUT * (m.least_baseline or m.baseline))
+    ]
 
 
 def spread(fingerprint: Fingerprint, per_second: float, least: int, reach: int = 0) -> NDArray[np.intp]:

@@ -13,7 +13,6 @@ from lineage_audit.fingerprints import index_file
 from lineage_audit.fingerprints.arrays import join
 from lineage_audit.fingerprints.arrays import split as split_arrays
 from lineage_audit.runtime.store import Store, as_value
-from lineage_audit.scanning.search import shards
 from tests.report.making import lines, run
 from tests.scanning.clips import save, small_split
 
@@ -102,7 +101,6 @@ def searchable(tmp_path_factory):
     save(test / "copy.mp4", footage(6, frames=24)[:, 8:, 12:], crf=28)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(index_file, "SEARCHABLE_VIEWS", 1)
-        patch.setattr(shards, "ONE_SHARD", 1)
         index(train, root / "train.lineage", workers=1)
     return root / "train.lineage", test
 
@@ -155,13 +153,13 @@ def malformed_fingerprints(header, store):
 @pytest.mark.parametrize(
     "damage",
     [
-        changed("DELETE FROM items WHERE key = 'search 0 0 1'"),
+        changed("DELETE FROM items WHERE key = 'search 1'"),
         changed("UPDATE items SET value = value || 'x' WHERE key LIKE 'search 4%'"),
         changed("DELETE FROM items WHERE key = (SELECT min(key) FROM items WHERE length(key) = 32)"),
         rewritten(lambda header, _: header["search"]["shards"].pop()),
         rewritten(lambda header, _: header["checksums"].pop()),
         rewritten(malformed_fingerprints),
-        shelves_with(views=lambda views: views + 4),
+        shelves_with(views=lambda views: views + 8),
         shelves_with(members=lambda members: members - 1),
         shelves_with(codes=lambda codes: codes[1:]),
         shelves_with(centres=lambda centres: centres * float("nan")),

@@ -37,7 +37,9 @@ class Shared:
             along = np.rot90(self.blocks, turn)
             depth = round(MARGIN * len(along))
             if along[:depth].sum() >= max(2, 10 * along[depth:].sum()):
-                return _move_apart(*(np.sqrt(np.rot90(each, turn, (1, 2))[:, depth:]) for each in self._energies))
+                return _move_apart(
+                    *(np.sqrt(np.rot90(each, turn, (1, 2))[:, depth:]) for each in self._energies)
+                )
         return False
 
 

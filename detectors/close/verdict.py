@@ -73,7 +73,10 @@ def look(test: Shot, train: Shot, hint: Alignment, objects: int = 0) -> Verdict:
         # Frames that are all alike pair by their noise, which says nothing of time.
         timing = replace(verdict.alignment, pieces=hint.pieces, speed=hint.speed, backwards=False)
         return verdict._replace(alignment=timing)
-    if verdict.outcome in ("unrelated", "unclear") and (shared := Shared(*_side_by_side(ours, theirs))).blocks.any():
+    if (
+        verdict.outcome in ("unrelated", "unclear")
+        and (shared := Shared(*_side_by_side(ours, theirs))).blocks.any()
+    ):
         return Verdict("separate") if shared.is_only_an_overlay() else verdict._replace(outcome="unclear")
     return verdict
 
@@ -135,7 +138,9 @@ def _judge(table: Table, pairs: Pairs, objects: int) -> Verdict:
     if outcome in SAME and any(have_parted(table, run) for run in content):
         outcome = "unclear"
     alike = agreement.look >= SAME_LOOK and agreement.misfit < SEPARATE_MISFIT
-    promising = outcome in SAME or (alike and (agreement.change >= PROMISING or agreement.motion < BARELY_MOVING))
+    promising = outcome in SAME or (
+        alike and (agreement.change >= PROMISING or agreement.motion < BARELY_MOVING)
+    )
     return Verdict(
         outcome, table.alignment(pairs), agreement.look if outcome == "still" else agreement.change, promising
     )

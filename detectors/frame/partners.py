@@ -130,7 +130,10 @@ def _strength(distance: float, agreement: float) -> float:
 
 
 def _pair(asker: Film, other: Film) -> _Paired:
-    asking = evenly(len(asker.times), int(min(max(ASKING_RATE * (asker.times[-1] - asker.times[0]), FEWEST_ASKING), MOST_ASKING)))
+    asking = evenly(
+        len(asker.times),
+        int(min(max(ASKING_RATE * (asker.times[-1] - asker.times[0]), FEWEST_ASKING), MOST_ASKING)),
+    )
     (frames, powers), pool = (each[asking] for each in asker.pictures), other.pictures[0]
     partners = (frames @ pool.T).argmax(axis=1)
     found = nearest_between(frames, pool, partners)

@@ -95,7 +95,10 @@ def _predictability(test: Fingerprint, train: Fingerprint) -> float:
     reason, so it is charged half: the fourth root, not the square root.
     """
     (our_places, our_echoes), (their_places, their_echoes) = _habits(test), _habits(train)
-    places, echoes = float(our_places @ their_places) / len(our_places), 1 + 2 * float(our_echoes @ their_echoes)
+    places, echoes = (
+        float(our_places @ their_places) / len(our_places),
+        1 + 2 * float(our_echoes @ their_echoes),
+    )
     return (max(places, 1) * max(echoes, 1)) ** 0.25
 
 
@@ -205,7 +208,9 @@ def _refit(test: Fingerprint, train: Fingerprint, fit: Fit) -> Fit:
 def _look(test: Fingerprint, train: Fingerprint, fit: Fit) -> float:
     """Up to 1: how alike the two pictures are."""
     some = slice(None, None, 1 + len(fit.path.ours) // 4)
-    ours = fit.framing.of_maps(pictures_of(test)[fit.path.ours[some] // LOOK_EVERY].reshape(-1, MAP_SIDE, MAP_SIDE))
+    ours = fit.framing.of_maps(
+        pictures_of(test)[fit.path.ours[some] // LOOK_EVERY].reshape(-1, MAP_SIDE, MAP_SIDE)
+    )
     ours = unit(ours, floor=0.2) if fit.framing.crop else ours
     return float(np.vdot(ours, pictures_of(train)[fit.path.theirs[some] // LOOK_EVERY])) / len(ours)
 
@@ -238,9 +243,13 @@ def _described(match: Match, test: Fingerprint, train: Fingerprint, path: Path) 
     if _differ_in_part(path.products, both_move):
         shown = _following(path.products - FOLLOWS * max(parts) * both_move)
         spans = _span(test, path.ours[shown]), _span(train, path.theirs[shown])
-        return replace(match, relationship="nearby", agreement=max(parts), test_span=spans[0], train_span=spans[1])
+        return replace(
+            match, relationship="nearby", agreement=max(parts), test_span=spans[0], train_span=spans[1]
+        )
     # A rerender agrees wherever both clips run. One lucky burst lifts only the mean.
-    return replace(match, relationship="rerender") if sorted(parts)[PARTS // 2] >= match.agreement / 2 else match
+    return (
+        replace(match, relationship="rerender") if sorted(parts)[PARTS // 2] >= match.agreement / 2 else match
+    )
 
 
 def _differ_in_part(products: Floats, both_move: Floats) -> bool:

@@ -14,7 +14,16 @@ from lineage_audit.detectors.change import (
     unit,
 )
 from lineage_audit.detectors.fingerprint import Fingerprint, remembered
-from lineage_audit.detectors.interface import WINDOW_SECONDS, Candidate, Detector, Keys, Lookup, Match, Span, notable
+from lineage_audit.detectors.interface import (
+    WINDOW_SECONDS,
+    Candidate,
+    Detector,
+    Keys,
+    Lookup,
+    Match,
+    Span,
+    notable,
+)
 from lineage_audit.detectors.motion.overlaps import Overlap, best_overlaps, score
 from lineage_audit.detectors.motion.signature import SIGNATURE, has_timing, signature, tick_of
 from lineage_audit.detectors.motion.steps import pictures_of
@@ -70,7 +79,9 @@ class Rhythm(Detector):
     def compare(self, test: Fingerprint, candidates: Sequence[Candidate]) -> list[Match | None]:
         trains = [_opposite(test, candidate) for candidate in candidates]
         overlaps = best_overlaps(test, trains)
-        matches = [overlap and _match(test, train, overlap) for train, overlap in zip(trains, overlaps, strict=True)]
+        matches = [
+            overlap and _match(test, train, overlap) for train, overlap in zip(trains, overlaps, strict=True)
+        ]
         for number, match in notable(matches):
             if (overlap := overlaps[number]) and _holds_throughout(test, trains[number], overlap):
                 matches[number] = replace(match, relationship="rerender")

@@ -115,6 +115,7 @@ class _Follower(Reader):
             scale = min(1, PIXELS / max(height, width))
             self.size = (max(1, round(width * scale)), max(1, round(height * scale)))
             self.film, self.turns = tracks.Film(*self.size[::-1], MAX_FRAMES), at_rest.quarter_turns
+            self.rest()  # The first use of a film compiles it.
             for picture in waiting:
                 self.film.add(*picture.planes(*self.size))
         else:

@@ -169,7 +169,9 @@ def _judge(
     few_objects = any(
         len(view.arrays[TRACKS.name]["radii"][0]) < 3 for view in (test, train) if view.is_tracked
     )
-    certain = relationship == "copy" and agreement >= VERIFIED and scene > 0.3 and not (repeats or few_objects)
+    certain = (
+        relationship == "copy" and agreement >= VERIFIED and scene > 0.3 and not (repeats or few_objects)
+    )
     piece = Piece(test_span, (float(start), float(stop)))
     doubtful = look >= SAME_LOOK and long_enough and (relationship in LEAKS or agreement >= DOUBTFUL)
     verified = bool(certain and _richness(unit(a, STEP_NOISE)) >= RICH)

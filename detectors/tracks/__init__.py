@@ -34,9 +34,15 @@ __all__ = [
     "Tracks",
     "compare",
     "keys",
+    "load_all",
     "track",
     "worth_tracking",
 ]
+
+
+def load_all() -> None:
+    for name in reversed(_MODULES):
+        __getattr__(name)
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,6 @@ from lineage_audit.datasets.decoding.skimming import skimmed
 from lineage_audit.datasets.decoding.video import count_tracks, further_tracks
 from lineage_audit.datasets.groups import Declared
 from lineage_audit.datasets.places import ahead
-from lineage_audit.detectors import compiling
 from lineage_audit.detectors.interface import Signal
 from lineage_audit.detectors.registry import SIGNALS
 from lineage_audit.errors import UnreadableClipError
@@ -138,7 +137,7 @@ def fingerprint(
     read = partial(_read_batch, cache_file, filmed, film and not gap and len(unknown) <= FILMED_VIEWS, gap)
     description = f"Reading {split}"
     while unknown:
-        batches, unknown = session.batches(description, read, unknown, BATCH, workers, _remark), []
+        batches, unknown = session.batches(description, read, unknown, BATCH, workers), []
         for batch in batches:
             session.cache.put(item for _, outcome in batch if outcome for item in outcome.to_store)
             for job, outcome in batch:
@@ -150,10 +149,6 @@ def fingerprint(
         catalogue.unchecked[clip] = "; ".join(known + sorted(causes))
     catalogue.entries.sort(key=lambda entry: entry[:3])
     return catalogue
-
-
-def _remark() -> str:
-    return "compiling the tracker, this once" if compiling.is_under_way() else ""
 
 
 def content_key(view: View) -> str:

@@ -17,6 +17,8 @@ from lineage_audit.version import FINGERPRINT_VERSION
 
 # Another run's write takes far less, so a longer wait deserves a word.
 QUIET_WAIT_SECONDS = 3
+# A run keeps its temporary files in a folder beside the cache, whose name starts so.
+SCRATCH = ".lineage-audit-scratch-"
 
 log = logging.getLogger(__name__)
 

@@ -55,6 +55,10 @@ class ClusterWorkers(Workers):
     def __exit__(self, kind: type | None, *_: object) -> None:
         self._client.close()
 
+    def sees(self, path: Path) -> bool:
+        """They must also be able to keep temporary files beside it."""
+        return super().sees(path) and all(self._client.run(os.access, str(path.parent), os.W_OK).values())
+
     def require(self, paths: Sequence[Path], what: str) -> None:
         present = [str(path.absolute()) for path in paths if path.exists()]
         for worker, missing in self._client.run(_missing, present).items():

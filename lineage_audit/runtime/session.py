@@ -17,6 +17,7 @@ from rich.progress import MofNCompleteColumn, Progress, ProgressColumn
 from rich.progress import Task as Bar
 from rich.text import Text
 
+from lineage_audit.detectors import compiling
 from lineage_audit.errors import OUT_OF_MEMORY, AuditError, is_out_of_memory
 from lineage_audit.files import refuse_inside
 from lineage_audit.runtime.cache import cache_folder, mend, usable_file
@@ -42,7 +43,7 @@ class _Remarks(ProgressColumn):
     """Says what an unfinished bar is waiting for."""
 
     def render(self, task: Bar) -> Text:
-        return Text("" if task.finished else task.fields["remark"]())
+        return Text("compiling the tracker, this once" * (not task.finished and compiling.is_under_way()))
 
 
 @dataclass
@@ -55,14 +56,12 @@ class Session:
     """Those that decode the datasets: the `workers`, or else a cluster that cannot see the cache."""
 
     @contextmanager
-    def bar(
-        self, description: str, total: int, remark: Callable[[], str] = str
-    ) -> Iterator[Callable[[int], None]]:
+    def bar(self, description: str, total: int) -> Iterator[Callable[[int], None]]:
         """Yield the function that advances a progress bar. Later rounds of a stage lengthen its bar."""
         earlier = next((task for task in self.display.tasks if task.description == description), None)
         bar = earlier.id if earlier else self.display.add_task(description, total=0, visible=False)
         total += int(earlier.total or 0) if earlier else 0
-        self.display.update(bar, total=total, visible=total > 0, remark=remark)
+        self.display.update(bar, total=total, visible=total > 0)
         yield lambda steps: self.display.advance(bar, steps)
 
     def batches(
@@ -72,7 +71,6 @@ class Session:
         items: Sequence[Task],
         most: int = 1,
         workers: Workers | None = None,
-        remark: Callable[[], str] = str,
     ) -> Iterator[list[tuple[Task, Result | None]]]:
         """Work on items in batches of at most `most`, and yield each batch's items with their results.
 
@@ -83,7 +81,7 @@ class Session:
         workers = workers or self.workers
         size = min(most, max(1, len(items) // (BATCHES_A_WORKER * workers.count)))
         queue = deque(list(items[start : start + size]) for start in range(0, len(items), size))
-        with self.bar(description, len(items), remark) as advance:
+        with self.bar(description, len(items)) as advance:
             for batch, results in workers.run(partial(_for_a_while, work), queue):
                 if results is None and len(batch) > 1:
                     queue.extend([item] for item in batch)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sqlite3
 import time
 import zlib
@@ -10,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from lineage_audit.runtime.cache import cache_file
+from lineage_audit.runtime.cache import SCRATCH, cache_file
 from lineage_audit.runtime.store import LOCK_SECONDS, Store, as_value, explained, key_of
 from lineage_audit.version import FINGERPRINT_VERSION
 
@@ -57,7 +58,11 @@ def runs(folder: Path) -> list[Run]:
 
 
 def prune(folder: Path, days: float) -> None:
-    """Delete what no run has used for so many days, and the files of earlier versions."""
+    """Delete what no run has used for so many days, and the files of earlier versions and killed runs."""
+    for path in folder.glob(f"{SCRATCH}*"):
+        # One that was touched lately may be that of a run which is still going.
+        if time.time() - path.stat().st_mtime > DAY:
+            shutil.rmtree(path)
     for path in folder.glob("fingerprints-v*"):
         name = OUTDATED.fullmatch(path.name)
         if name and (int(name[1]) < FINGERPRINT_VERSION or name[2] == "damaged"):

@@ -14,7 +14,7 @@ from lineage_audit.scanning.evidence import Evidence
 from lineage_audit.scanning.ranking import Ranking
 from lineage_audit.scanning.search import votes
 from lineage_audit.scanning.search.neighbours import Found
-from lineage_audit.scanning.search.shards import Name
+from lineage_audit.scanning.search.shelves import Name
 
 
 class Matching(NamedTuple):

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import compress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +19,10 @@ from lineage_audit.runtime.session import Session
 from lineage_audit.runtime.store import Store, key_of
 from lineage_audit.scanning.evidence import Evidence
 from lineage_audit.scanning.matching import Matching, match
-from lineage_audit.scanning.search import shards, votes
-from lineage_audit.scanning.search.neighbours import Nearest, Search, merge, search
-from lineage_audit.scanning.search.stored import Searchable, StoredShard, store_shards
+from lineage_audit.scanning.search import votes
+from lineage_audit.scanning.search.neighbours import Nearest, Search
+from lineage_audit.scanning.search.piles import Deriver, scratch
+from lineage_audit.scanning.search.stored import Searchable, StoredShelf, store_keys
 
 # The neighbours of this many test views are held at once.
 ROUND_VIEWS = 12_000
@@ -36,8 +36,13 @@ class Train(NamedTuple):
     """The stored search keys of some of them."""
 
 
-Shards = list[tuple[Sequence[Detector], Sequence[str] | StoredShard, NDArray]]
-"""Each with the detectors to search it by, and the positions of its views in train."""
+class _Part(NamedTuple):
+    """Some of train, with the detectors to search it by. Its keys are stored, or else must be derived."""
+
+    detectors: Sequence[Detector]
+    positions: NDArray
+    """Of its views, in train."""
+    shelves: list[StoredShelf] | None = None
 
 
 def gather_evidence(
@@ -48,7 +53,7 @@ def gather_evidence(
     session: Session,
 ) -> dict[str, list[Evidence]]:
     """By test key. `own` holds each test key, with the train keys that it must not be compared with."""
-    stored = [shard.parts for each in train.searchable for shard in each.shards]
+    stored = [shelf.checksum for each in train.searchable for shard in each.shards for shelf in shard.shelves]
     settings = key_of(
         code_digest(), *map(_describe, detectors), str((stored, len(own) > ROUND_VIEWS)), "".join(train.keys)
     )
@@ -60,13 +65,11 @@ def gather_evidence(
             evidence[key] = [Evidence.from_json(item) for item in known]
     if not (unknown := [key for key in cache_keys if key not in evidence]):
         return evidence
-    keys = np.array(train.keys, bytes)
-    with _shards(keys, train.searchable, len(own) > ROUND_VIEWS, detectors, files, session) as parts:
+    keys, deriver = np.array(train.keys, bytes), Deriver(detectors, files, session)
+    with _parts(keys, train.searchable, len(own) > ROUND_VIEWS, deriver) as parts:
         for start in range(0, len(unknown), ROUND_VIEWS):
             tests = unknown[start : start + ROUND_VIEWS]
-            nearest: Nearest = {}
-            for more in session.run("Searching", search, [Search(files, *part, tests) for part in parts]):
-                merge(nearest, more)
+            nearest = _nearest(tests, keys, parts, deriver)
             tasks = _matchings(files, detectors, keys, tests, nearest, own, session.workers.count)
             for found in session.run("Matching", match, tasks):
                 session.cache.put_json((cache_keys[key], [e.to_json() for e in found[key]]) for key in found)
@@ -75,23 +78,19 @@ def gather_evidence(
 
 
 @contextmanager
-def _shards(
-    keys: NDArray[np.bytes_],
-    searchable: Sequence[Searchable],
-    several_rounds: bool,
-    detectors: Sequence[Detector],
-    files: list[Path],
-    session: Session,
-) -> Iterator[Shards]:
+def _parts(
+    keys: NDArray[np.bytes_], searchable: Sequence[Searchable], several_rounds: bool, deriver: Deriver
+) -> Iterator[list[_Part]]:
     """Stored keys serve the detectors that they were made by. The others' keys are derived."""
-    parts: Shards = []
+    parts: list[_Part] = []
     alike: dict[tuple[bool, ...], list[Detector]] = {}
-    for detector in detectors:
+    for detector in deriver.detectors:
         alike.setdefault(tuple(each.serves(detector) for each in searchable), []).append(detector)
 
     def add(stored: Searchable, some: list[Detector]) -> NDArray:
-        positions = keys.searchsorted(np.array(stored.views, bytes))
-        parts.extend((some, shard, positions[shard.first : shard.stop]) for shard in stored.shards)
+        positions, names = keys.searchsorted(np.array(stored.views, bytes)), {each.name for each in some}
+        for views, shelves in stored.shards:
+            parts.append(_Part(some, positions[views], [each for each in shelves if each.detector in names]))
         return positions
 
     with ExitStack() as stack:
@@ -99,17 +98,32 @@ def _shards(
             left = np.ones(len(keys), bool)
             for each in compress(searchable, serving):
                 left[add(each, some)] = False
-            rest, views = np.flatnonzero(left), [key.decode() for key in keys[left].tolist()]
-            if not (several_rounds and views):
-                parts += [(some, views[cut], rest[cut]) for cut in shards.cut(len(rest))]
-                continue
-            # Deriving all of train's keys for each round would take quadratic time.
-            folder = stack.enter_context(TemporaryDirectory(prefix="search-", dir=session.cache_file.parent))
-            with Store.open(path := Path(folder, "keys.sqlite"), write=True) as store:
-                add(Searchable.of(path, views, store_shards(views, some, files, store, session)), some)
-        if len(parts) < session.workers.count:
-            parts = [([detector], shard, at) for some, shard, at in parts for detector in some]
+            if several_rounds and left.any():
+                # Deriving all of train's keys for each round would take quadratic time.
+                path, views = (
+                    stack.enter_context(scratch(deriver.session)) / "keys",
+                    keys[left].astype(str).tolist(),
+                )
+                with Store.open(path, write=True) as store:
+                    add(
+                        Searchable.of(
+                            path, views, store_keys(views, deriver._replace(detectors=some), store)
+                        ),
+                        some,
+                    )
+            elif left.any():
+                parts.append(_Part(some, np.flatnonzero(left)))
         yield parts
+
+
+def _nearest(tests: list[str], keys: NDArray[np.bytes_], parts: Sequence[_Part], deriver: Deriver) -> Nearest:
+    with deriver.queries(tests) as queries:
+        search = Search(deriver.detectors, queries, len(keys), {})
+        for detectors, positions, stored in parts:
+            derived = deriver._replace(detectors=detectors).keys
+            for shelves in derived(keys[positions].astype(str).tolist()) if stored is None else [stored]:
+                search.ask(shelves, positions, deriver.session)
+    return search.nearest
 
 
 def _matchings(

@@ -9,7 +9,7 @@ from lineage_audit import scan
 from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.runtime import session
 from lineage_audit.scanning import rounds
-from lineage_audit.scanning.search import coding, neighbours, shards
+from lineage_audit.scanning.search import coding, piles, shelves
 from lineage_audit.scanning.search.lists import Lists
 from lineage_audit.scanning.search.rows import Moments
 from tests.scanning.clips import save, small_split
@@ -35,8 +35,8 @@ LOOKUP = DETECTORS["temporal"].lookups["moments"]
 def shelf_of(keys):
     rows = np.arange(len(keys), dtype=np.int32)
     moments = Moments(rows, rows * 0, rows.astype(np.float32), np.arange(len(keys) + 1, dtype=np.int32))
-    return shards.shelf_of(
-        shards.Name("temporal", "moments"), LOOKUP, moments, (keys * 32000).astype(np.int16)
+    return shelves.shelf_of(
+        shelves.Name("temporal", "moments"), LOOKUP, moments, (keys * 32000).astype(np.int16)
     )
 
 
@@ -54,7 +54,7 @@ def test_few_keys_are_all_compared(count):
 def test_a_copy_is_found_among_many_keys_however_alike_and_also_once_they_are_stored(count, spread):
     keys, queries, sources = crowd(np.random.default_rng(0), count, spread)
     shelf = shelf_of(keys)
-    stored = coding.decode(encoded := coding.encode(shelf), count, [DETECTORS["temporal"]])
+    stored = coding.decode(encoded := coding.encode(shelf, LOOKUP), count, [DETECTORS["temporal"]])
     for found in (shelf.lists.nearest(queries, 5), stored.lists.nearest(queries @ stored.rotation, 5)):
         assert (found[1] == sources[:, None]).any(1).mean() >= 0.98
     assert len(encoded) < 50_000 + 75 * count
@@ -69,7 +69,7 @@ def test_thousands_of_equal_keys_make_no_long_list_and_hide_no_other():
 
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
-    [(rounds, "ROUND_VIEWS", 2), (shards, "TRAIN_NUMBERS", 1), (neighbours, "QUERY_NUMBERS", 1)],
+    [(rounds, "ROUND_VIEWS", 2), (piles, "TRAIN_NUMBERS", 1), (piles, "QUERY_NUMBERS", 1)],
 )
 def test_a_scan_too_large_to_search_at_once_finds_the_same(tmp_path, monkeypatch, module, limit, value):
     train, test = small_split(tmp_path, 6, 3)
@@ -77,7 +77,8 @@ def test_a_scan_too_large_to_search_at_once_finds_the_same(tmp_path, monkeypatch
         save(test / f"copy{event}.mp4", footage(event, frames=24)[3:, :, ::-1], crf=28)
     scan(train, test, detectors="exact", cache=tmp_path / "cache")
     monkeypatch.setattr(module, limit, value)
-    monkeypatch.setattr(shards, "AT_ONCE", 1)
+    for name in ("AT_ONCE", "PIECE_NUMBERS", "WAITING_NUMBERS"):
+        monkeypatch.setattr(piles, name, 1)
     monkeypatch.setattr(session, "start_workers", lambda *_: InThisProcess(1))
     flagged = scan(train, test, cache=tmp_path / "cache").flagged
     assert {(f.test, f.train) for f in flagged} == {("copy0.mp4", "0.mp4"), ("copy5.mp4", "5.mp4")}

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 
 PRODUCTS = 9
 ONE, U, V, X, Y, UX, UY, VX, VY = range(PRODUCTS)
@@ -94,7 +94,7 @@ def fit_planar(equations: np.ndarray, model: int) -> Fit:
     return _integrate(equations.copy(), _MEANS[model], _SPREADS[model], _ODDS[model])
 
 
-@compiled
+@compiled_for(array("f8", 2))
 def fit_epipolar(sums: np.ndarray) -> tuple[float, complex]:
     """The log likelihood of the one coordinate that another viewpoint fixes, and its direction."""
     left = sums.copy()

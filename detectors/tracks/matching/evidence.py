@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 from lineage_audit.detectors.tracks.matching import cameras
 from lineage_audit.detectors.tracks.matching.noise import Whitened, whiten
 from lineage_audit.detectors.tracks.matching.paired import Paired, pair
@@ -30,7 +30,16 @@ SIZE_CHANGES = np.array([(0.65, 0.02, 0.008), (0.2, 0.15, 0.03), (0.15, 0.2, 0.1
 _STRETCHES = np.array([model.stretch for model in cameras.PLANAR.values()])
 
 
-@compiled
+@compiled_for(
+    array("f8", 3),
+    array("f8", 4),
+    array("i8", 1),
+    array("i8", 1),
+    array("i8", 2),
+    Description(array("f8", 3), array("i8", 1), array("c16", 2)),
+    array("f8", 2),
+    array("f8", 2),
+)
 def weigh(
     test: np.ndarray,
     trains: np.ndarray,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled_for
 from lineage_audit.detectors.tracks.record import PIXELS, Tracks
 
 MIN_ERROR = 0.025 / PIXELS
@@ -43,7 +43,7 @@ class Paired(NamedTuple):
     """Of the test radius to the train radius."""
 
 
-@compiled
+@compiled_for(array("f8", 3), array("f8", 3), 0, array("i8", 1))
 def pair(test: np.ndarray, train: np.ndarray, offset: int, partners: np.ndarray) -> Paired:
     """From one table for each clip."""
     most, frames, _ = test.shape

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 from lineage_audit.detectors.tracks.matching.paired import UNMATCHED
 from lineage_audit.detectors.tracks.record import MIN_OVERLAP, PIXELS
 
@@ -50,13 +50,12 @@ def propose(test: np.ndarray, trains: np.ndarray, lengths: np.ndarray) -> Pairin
     sums = _powers(trains).reshape(6, -1, longest)[_TRAIN_TERMS] @ shifted[_TEST_TERMS].swapaxes(1, 2)
     sums = sums.reshape(-1, clips, choices, objects, len(offsets))
 
-    at, partners = (
-        np.zeros((clips, TOGETHER + APART), int),
-        np.full((clips, TOGETHER + APART, objects), UNMATCHED),
-    )
-    for part, slots in ((offsets == 0, slice(TOGETHER)), (offsets != 0, slice(TOGETHER, None))):
-        _search(sums, allowed & part, at[:, slots], partners[:, slots])
-    return Pairings(offsets[at], partners)
+    found = []
+    for part, count in ((offsets == 0, TOGETHER), (offsets != 0, APART)):
+        at, partners = np.zeros((clips, count), int), np.full((clips, count, objects), UNMATCHED)
+        _search(sums, allowed & part, at, partners)
+        found.append((offsets[at], partners))
+    return Pairings(*map(np.hstack, zip(*found, strict=True)))
 
 
 def _powers(table: np.ndarray) -> np.ndarray:
@@ -66,7 +65,7 @@ def _powers(table: np.ndarray) -> np.ndarray:
     return np.array([seen, x, y, x * x, x * y, y * y], np.float32)
 
 
-@compiled
+@compiled_for(array("f4", 5), array(bool, 2), array("i8", 2), array("i8", 3))
 def _search(sums: np.ndarray, allowed: np.ndarray, at: np.ndarray, partners: np.ndarray) -> None:
     """Fill in each clip's best `allowed` offsets and partners.
 

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 from lineage_audit.detectors.tracks.record import KINDS, MIN_OVERLAP, PIXELS, Tracks
 
 KEY_SIZE = 256
@@ -74,7 +74,7 @@ def _places(table: np.ndarray) -> np.ndarray:
     return rows[:count]
 
 
-@compiled
+@compiled_for(array("f8", 3))
 def _pairs(table: np.ndarray) -> np.ndarray:
     """The frame, then how two objects move along and across the line between them, and their sizes."""
     objects, frames, _ = table.shape
@@ -137,7 +137,7 @@ def _impacts(table: np.ndarray) -> np.ndarray:
     return rows if len(rows) >= MIN_IMPACTS else rows[:0]
 
 
-@compiled
+@compiled_for(array("f8", 3), array("f8", 3), array("f8", 3))
 def _impact_times(table: np.ndarray, kicks: np.ndarray, ranked: np.ndarray) -> np.ndarray:
     """Each time alone, and with each of the object's next two. `ranked` holds the kicks sorted, NaN last."""
     objects, steps, _ = kicks.shape

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled_for
 
 KNOTS_PER_FRAME = 4
 # The fall in chi-squared that earns a change its place. Noise alone seldom gives more than 15.
@@ -57,7 +57,7 @@ def _curves(frames: int) -> np.ndarray:
     return np.vstack([np.ones(frames), time, time**2 / frames, np.abs(time - knots[:, None]) / 2])
 
 
-@compiled
+@compiled_for(array("f8", 2), array("c16", 1), array("i8", 1))
 def _choose(options: np.ndarray, left: np.ndarray, chosen: np.ndarray) -> int:
     """Take the first two options, then whichever explains most of what is left. Returns how many."""
     frames = len(left)

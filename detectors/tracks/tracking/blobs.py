@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 from lineage_audit.detectors.tracks.tracking import masks
 from lineage_audit.detectors.tracks.tracking.background import Background
 
@@ -78,7 +78,7 @@ def find_blobs(frames: np.ndarray, found: Foreground) -> np.ndarray:
     return blobs[: _keep_separate(blobs, frames)]
 
 
-@compiled
+@compiled_for(array(BLOB, 1), array("u4", 3))
 def _keep_separate(blobs: np.ndarray, frames: np.ndarray) -> int:
     """Move the blobs that lie in no larger one to the front, give them colours, and count them."""
     count = 0

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy import float32, int32
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 
 # To the Y, Cb and Cr of video, by BT.601.
 _FROM_RGB = np.array([[0.257, 0.504, 0.098, 16], [-0.148, -0.291, 0.439, 128], [0.439, -0.368, -0.071, 128]])
@@ -105,7 +105,7 @@ def _distances(stack: np.ndarray, colours: np.ndarray) -> np.ndarray:
     return gaps
 
 
-@compiled
+@compiled_for(array("u4", 2), array("i8", 1))
 def median(stack: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Of each channel, down the `chosen` rows of (frame, pixel) colours."""
     count, medians = len(chosen), np.empty(stack.shape[1], np.uint32)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 from lineage_audit.detectors.tracks.tracking.background import Background
 
 RAYS = 32
@@ -73,7 +73,7 @@ def find_edges(
 # Each loop takes one small step for all rays, which lets it run on vectors.
 
 
-@compiled
+@compiled_for(array("u1", 3), array("f4", 3), array("f4", 2), 0)
 def _steepest_fall(
     contrast: np.ndarray, rays: np.ndarray, expected: np.ndarray, reach: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -98,7 +98,7 @@ def _steepest_fall(
     return rough, steepest
 
 
-@compiled
+@compiled_for(array("u4", 3), array("u4", 3), array("f4", 3), array("f4", 2))
 def _coverage(
     frames: np.ndarray, background: np.ndarray, rays: np.ndarray, rough: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -123,7 +123,7 @@ def _coverage(
     return distances, weakest, inside
 
 
-@compiled
+@compiled_for(array("u1", 3), array("f4", 3), array("f4", 2), array("f4", 1))
 def _look_beyond(
     spread: np.ndarray, rays: np.ndarray, distances: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
+from lineage_audit.detectors.tracks.tracking.blobs import BLOB
 
 # What one unit of cost is worth: colour distance, log of the ratio of radii.
 COLOUR_TOLERANCE = 25.0
@@ -26,7 +27,7 @@ def link(blobs: np.ndarray) -> list[np.ndarray]:
     return _join([blobs[owners == piece] for piece in lasting]) if len(lasting) <= MAX_PIECES else []
 
 
-@compiled
+@compiled_for(array(BLOB, 1))
 def _pieces(blobs: np.ndarray) -> np.ndarray:
     """For each blob, the position of the first blob of its piece."""
     owners, previous = np.arange(len(blobs)), np.full(len(blobs), -1)

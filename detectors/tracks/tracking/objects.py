@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 from lineage_audit.detectors.tracks.record import MIN_TRAVEL
-from lineage_audit.detectors.tracks.tracking.blobs import colour_at
+from lineage_audit.detectors.tracks.tracking.blobs import BLOB, colour_at
 from lineage_audit.detectors.tracks.tracking.edges import DIRECTIONS, Scene
 from lineage_audit.detectors.tracks.tracking.linking import velocity
 from lineage_audit.detectors.tracks.tracking.outlines import Outlines
@@ -102,7 +102,7 @@ def _path(chain: np.ndarray, frames: int) -> tuple[np.ndarray, np.ndarray]:
     return path, present
 
 
-@compiled
+@compiled_for(array(BLOB, 1), array("u4", 3), array("u1", 3), array("u4", 2))
 def _probe(
     chain: np.ndarray, frames: np.ndarray, contrast: np.ndarray, background: np.ndarray
 ) -> tuple[np.ndarray, float]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 from lineage_audit.detectors.tracks.tracking.edges import (
     ANGLES,
     CHANNEL_WEIGHTS,
@@ -133,7 +133,7 @@ def _traced(terms: np.ndarray) -> np.ndarray:
     return (terms.reshape(-1, _TERMS) @ BASIS.T).reshape(*terms.shape[:2], RAYS)
 
 
-@compiled
+@compiled_for(array("c16", 2), array("f4", 3), array("f4", 3), array(bool, 2))
 def _clear(centres: np.ndarray, expected: np.ndarray, terms: np.ndarray, present: np.ndarray) -> np.ndarray:
     """(frame, object, ray): whether each ray ends clear of every other object."""
     frames, objects = centres.shape
@@ -154,7 +154,7 @@ def _clear(centres: np.ndarray, expected: np.ndarray, terms: np.ndarray, present
     return clear
 
 
-@compiled
+@compiled_for(array("f4", 4), array("f4", 3))
 def _disown(colours: np.ndarray, weights: np.ndarray) -> None:
     """Take the weight from each ray whose colour is unusual for its object, and like another's."""
     frames, objects, _ = weights.shape
@@ -178,7 +178,7 @@ def _disown(colours: np.ndarray, weights: np.ndarray) -> None:
                 weights[frame, own, ray] *= gaps[own, frame, own, ray] < limit
 
 
-@compiled
+@compiled_for(array("f4", 3), array("f4", 3), array("f4", 1))
 def _trusted(misses: np.ndarray, found: np.ndarray, scatter: np.ndarray) -> np.ndarray:
     """The weights that edges keep, given how far they miss the outline. Renews each object's `scatter`."""
     kept = np.empty_like(found)

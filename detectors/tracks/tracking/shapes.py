@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 
 # The share of the radius by which an object's size may differ from that in neighbouring frames.
 SIZE_PRIOR = 0.02
@@ -12,7 +12,7 @@ SIZE_WINDOW = 3.0
 PARTIAL = 0.2
 
 
-@compiled
+@compiled_for(array("f4", 3), array("f4", 2), array("f4", 2))
 def usual_outline(terms: np.ndarray, support: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """The (frame, object, term) outline to expect. Renews each (object, term)'s `spread` about it."""
     frames, objects = support.shape

@@ -5,10 +5,10 @@ LAPACK takes them one at a time, and spends most of that time starting and finis
 
 import numpy as np
 
-from lineage_audit.detectors.compiled import compiled
+from lineage_audit.detectors.compiled import array, compiled, compiled_for
 
 
-@compiled
+@compiled_for(array("f4", 3))
 def cholesky(matrices: np.ndarray) -> None:
     """Turn the lower triangles of (row, column, system) matrices into their Cholesky factors."""
     size, _, count = matrices.shape

@@ -61,7 +61,9 @@ class Stage(NamedTuple):
         return look(_decode(self.test, STILL_SIDE), _decode(self.train, STILL_SIDE), self.hint, objects)
 
 
-def look_at(match: Match, views: Sequence[View], fingerprints: Sequence[Fingerprint], doubt: bool) -> Verdict | None:
+def look_at(
+    match: Match, views: Sequence[View], fingerprints: Sequence[Fingerprint], doubt: bool
+) -> Verdict | None:
     """A glance if that may settle the match, and then all of it. None if a view can no longer be read.
 
     Both sequences are for test and for train. A `doubt` comes to nothing unless it is a copy.

@@ -1,5 +1,5 @@
 """Second stage: for each window of each test view, a short list of train views worth verifying.
 
-Train is cut into shards. Each key of a test view finds its nearest keys in every shard, the nearest of all
-those are kept, and they vote for their views.
+Keys are derived into piles, one kind to a pile. Each pile of train's becomes a shelf, on which each key of a
+test view finds its nearest keys. The nearest over all shelves are kept, and they vote for their views.
 """

@@ -7,23 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineage_audit.detectors.change import Floats, dots
-from lineage_audit.detectors.interface import Detector
+from lineage_audit.detectors.interface import Detector, Lookup
 from lineage_audit.fingerprints import arrays
 from lineage_audit.scanning.search.lists import Lists, unit_rows
 from lineage_audit.scanning.search.rows import Moments
-from lineage_audit.scanning.search.shards import Name, Shelf
+from lineage_audit.scanning.search.shelves import Name, Shelf
 
-# Bits for each number. A key that lies in a list is near its centre; the others have none to be near.
-LISTED_BITS, UNLISTED_BITS = 2, 4
+# Bits for each number. A key that lies in a list is near its centre. The others have none to be near,
+# or must keep a faint match.
+ROUGH_BITS, FINE_BITS = 2, 4
 # For normal numbers, the gap between levels that loses least, in standard deviations.
 GAPS = {2: 0.996, 4: 0.335}
 BLOCK = 4096
 _LENGTH_ONE = 65000
 
 
-def encode(shelf: Shelf) -> bytes:
+def encode(shelf: Shelf, lookup: Lookup) -> bytes:
     lists = shelf.lists
-    bits = LISTED_BITS if len(lists.centres) > 1 else UNLISTED_BITS
+    bits = ROUGH_BITS if len(lists.centres) > 1 and not lookup.exhaustive else FINE_BITS
     rotation = _rotation(lists.centres.shape[1])
     centres = (lists.centres @ rotation).astype("<f2")
     parts = []

@@ -37,19 +37,18 @@ class Rows:
             vectors = np.pad(vectors, [(0, 0), (0, 0), (0, 1)])
         self._parts.append((view, window, keys.times, vectors))
 
-    def finish(self) -> tuple[Moments, NDArray[np.int16]]:
-        """The vectors are for `as_floats`."""
+    def finish(self) -> dict[str, NDArray]:
+        """Each moment's view, window, time and count of variants, and then the rows, for `as_floats`."""
         views, windows, times, vectors = zip(*self._parts, strict=True)
         self._parts.clear()
-        moments, variants = np.array([part.shape[:2] for part in vectors]).T
-        starts = np.append(0, np.repeat(variants, moments).cumsum())
-        table = Moments(
-            np.repeat(np.array(views, np.int32), moments),
-            np.repeat(np.array(windows, np.int32), moments),
-            np.concatenate(times, dtype=np.float32),
-            starts.astype(np.int32),
-        )
-        return table, np.concatenate(vectors, axis=None).reshape(-1, vectors[0].shape[2])
+        moments, variants = np.array([part.shape[:2] for part in vectors], np.int32).T
+        return {
+            "views": np.repeat(np.array(views, np.int32), moments),
+            "windows": np.repeat(np.array(windows, np.int32), moments),
+            "times": np.concatenate(times, dtype=np.float32),
+            "variants": np.repeat(variants, moments),
+            "vectors": np.concatenate(vectors, axis=None).reshape(-1, vectors[0].shape[2]),
+        }
 
 
 def as_floats(vectors: NDArray[np.int16]) -> Floats:
