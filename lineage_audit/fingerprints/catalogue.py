@@ -195,18 +195,18 @@ def _read(view: View, plain: View, cache: Store, signals: Sequence[Signal]) -> O
     stamp = view.stamp()
     key = content_key(view)
     to_store, problem = [], None
-    if not _holds(cache, key, signals):
-        # Scans with other detectors may share the cache, so their signals stay in the fingerprint.
-        theirs = _attempted(cache, key).keys() - versions(signals).keys()
-        signals = [*signals, *(signal for signal in SIGNALS if signal.name in theirs)]
-        with guarded() as alive:
+    # The cache may be waited for, so it is read before the guard's time runs.
+    known, theirs = _holds(cache, key, signals), _attempted(cache, key).keys() - versions(signals).keys()
+    with guarded() as alive:
+        if not known:
+            # Scans with other detectors may share the cache, so their signals stay in the fingerprint.
+            signals = [*signals, *(signal for signal in SIGNALS if signal.name in theirs)]
             extracted, problem = extract(view, alive, signals)
-            packed = pack(extracted)
-        if problem:
-            # The cause may pass, so a part is never found under the whole's key.
-            key = key_of("part", key, str(extracted.shape))
-        to_store += [(key, packed), (_signals_key(key), as_value(versions(signals)))]
-    with guarded():
+            if problem:
+                # The cause may pass, so a part is never found under the whole's key.
+                key = key_of("part", key, str(extracted.shape))
+            to_store += [(key, pack(extracted)), (_signals_key(key), as_value(versions(signals)))]
+            alive()
         tracks = count_tracks(plain)
     if view.stamp() != stamp:
         raise UnreadableClipError("the file changed while it was being read")

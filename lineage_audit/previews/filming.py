@@ -63,23 +63,23 @@ def film(view: View, times: Sequence[float], pixels: int) -> Strip | None:
 
 def in_full(view: View, span: Span) -> dict[str, Any]:
     """Every frame of a span as a JPEG of its own size or, if it holds none, the nearest one."""
-    taken = [_encoded(frame) for frame in _frames(view, span)]
-    taken = taken or [_encoded(frame) for frame in _nearest(view, [sum(span) / 2])]
+    taken = [_encoded(frame) for frame in _frames(view, span, faithful=True)]
+    taken = taken or [_encoded(frame) for frame in _nearest(view, [sum(span) / 2], faithful=True)]
     times, images, aspects = zip(*taken, strict=True) if taken else ((), (), (1,))
     return {"times": times, "images": images, "aspect": aspects[0]}
 
 
-def _frames(view: View, span: Span) -> Iterator[Frame]:
+def _frames(view: View, span: Span, faithful: bool) -> Iterator[Frame]:
     with guarded() as alive:
-        for frame in view.frames(faithful=True, span=span):
+        for frame in view.frames(faithful, span):
             alive()
             yield frame
 
 
-def _nearest(view: View, times: list[float]) -> Iterator[Frame]:
+def _nearest(view: View, times: list[float], faithful: bool = False) -> Iterator[Frame]:
     for margin in MARGINS:
         left, last = times[::-1], None
-        for frame in _frames(view, (max(0, times[0] - margin), times[-1] + margin)):
+        for frame in _frames(view, (max(0, times[0] - margin), times[-1] + margin), faithful):
             while last and left and left[-1] <= (last.time + frame.time) / 2:
                 left.pop()
                 yield last

@@ -1,8 +1,9 @@
 """What a scan has found before anything is judged."""
 
 import math
+import zlib
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -37,12 +38,14 @@ class Evidence(NamedTuple):
             for weight, rival in zip(WEIGHTS, rivals, strict=True)
         )
 
-    def to_json(self) -> Any:
-        return msgspec.to_builtins(self, enc_hook=lambda number: number.item())
 
-    @staticmethod
-    def from_json(data: Any) -> "Evidence":
-        return msgspec.convert(data, Evidence)
+def encoded(evidence: list[Evidence]) -> bytes:
+    """As the cache keeps it, and as a worker hands it in."""
+    return zlib.compress(msgspec.json.encode(evidence, enc_hook=lambda number: number.item()), 1)
+
+
+def decoded(value: bytes) -> list[Evidence]:
+    return msgspec.json.decode(zlib.decompress(value), type=list[Evidence])
 
 
 @dataclass

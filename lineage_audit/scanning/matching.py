@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lineage_audit.detectors.interface import WINDOW_SECONDS, Candidate, Detector
 from lineage_audit.detectors.registry import signals_of
 from lineage_audit.fingerprints.library import Library
-from lineage_audit.scanning.evidence import Evidence
+from lineage_audit.scanning.evidence import Evidence, encoded
 from lineage_audit.scanning.ranking import Ranking
 from lineage_audit.scanning.search import votes
 from lineage_audit.scanning.search.neighbours import Found
@@ -32,7 +32,8 @@ class Matching(NamedTuple):
     train_views: int
 
 
-def match(task: Matching) -> dict[str, list[Evidence]]:
+def match(task: Matching) -> dict[str, bytes]:
+    """The evidence for each test key, `encoded`."""
     rankings: list[dict[tuple[int, str], list[NDArray]]] = [{} for _ in task.barred]
     for name, found in task.found:
         for view, window, hits in votes.rankings(found):
@@ -47,7 +48,7 @@ def match(task: Matching) -> dict[str, list[Evidence]]:
                 ranking = Ranking(detectors[detector], windows[window], library, task.train_views)
                 candidates = _in_turn(lists, task.keys, set(task.barred[test]), library)
                 evidence[test].append(Evidence(detector, window, *ranking.run(candidates)))
-    return evidence
+    return {test: encoded(found) for test, found in evidence.items()}
 
 
 def _in_turn(

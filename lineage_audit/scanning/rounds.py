@@ -17,7 +17,7 @@ import lineage_audit.detectors
 from lineage_audit.detectors.interface import Detector
 from lineage_audit.runtime.session import Session
 from lineage_audit.runtime.store import Store, key_of
-from lineage_audit.scanning.evidence import Evidence
+from lineage_audit.scanning.evidence import Evidence, decoded
 from lineage_audit.scanning.matching import Matching, match
 from lineage_audit.scanning.search import votes
 from lineage_audit.scanning.search.neighbours import Nearest, Search
@@ -61,8 +61,8 @@ def gather_evidence(
 
     evidence = {}
     for key, cache_key in cache_keys.items():
-        if (known := session.cache.get_json(cache_key)) is not None:
-            evidence[key] = [Evidence.from_json(item) for item in known]
+        if (known := session.cache.get(cache_key)) is not None:
+            evidence[key] = decoded(known)
     if not (unknown := [key for key in cache_keys if key not in evidence]):
         return evidence
     keys, deriver = np.array(train.keys, bytes), Deriver(detectors, files, session)
@@ -72,8 +72,8 @@ def gather_evidence(
             nearest = _nearest(tests, keys, parts, deriver)
             tasks = _matchings(files, detectors, keys, tests, nearest, own, session.workers.count)
             for found in session.run("Matching", match, tasks):
-                session.cache.put_json((cache_keys[key], [e.to_json() for e in found[key]]) for key in found)
-                evidence |= found
+                session.cache.put((cache_keys[key], value) for key, value in found.items())
+                evidence |= {key: decoded(value) for key, value in found.items()}
     return evidence
 
 

@@ -68,6 +68,9 @@ def look_at(
 
     Both sequences are for test and for train. A `doubt` comes to nothing unless it is a copy.
     """
+    # Where tracked objects are all that there is, no title or overlay can explain a match of their motion.
+    if not match.alignment and any(view.is_bare for view in fingerprints):
+        return Verdict("unclear")
     hint = match.alignment or Alignment((Piece(match.test_span, match.train_span),))
     objects = min(len(f.arrays[TRACKS.name]["radii"][0]) if f.is_tracked else 0 for f in fingerprints)
 
