@@ -1,9 +1,10 @@
-"""Scans 1,000 simulated test clips against an index of a million.
+"""Scans simulated test clips against an index, and against one that is ten times as large.
 
-python -m benchmarks.large WORK && python -m benchmarks.million WORK
+python -m benchmarks.large WORK [--train N] && python -m benchmarks.million WORK
 
-Simulating a million clips would take five hours. The index holds the fingerprints of the 100,000 train clips,
-and nine times as many made from those that no test clip repeats: turned, mirrored or played backwards.
+The first index holds the train clips of `benchmarks.large`. The second also holds nine times as many
+fingerprints, made from those that no test clip repeats: turned, mirrored or played backwards. So 100,000
+train clips give an index of a million, which would take five hours to simulate.
 """
 
 import tempfile
@@ -49,8 +50,17 @@ def vary(cache: Path, jobs: list[tuple[str, int]]) -> list[tuple[str, bytes]]:
         return [(key_of(key, str(number)), pack(variant(library[key], number))) for key, number in jobs]
 
 
-def make_index(split: Path, path: Path, session: Session) -> None:
+def make_indexes(split: Path, paths: list[Path], session: Session) -> None:
     catalogue = fingerprint(open_dataset(split / "train"), "train", session)
+
+    def write(path: Path) -> None:
+        start = time.monotonic()
+        write_index(catalogue, path, session, partial(store_search_keys, catalogue, session))
+        print(
+            f"{len(catalogue.entries):,} fingerprints indexed in {time.monotonic() - start:.0f} s of wall time"
+        )
+
+    write(paths[0])
     sources = {row["source"] for row in read_table(split / "truth.csv").rows}
     spare, wanted = [e.key for e in catalogue.entries if e.clip not in sources], 9 * len(catalogue.entries)
     jobs = sorted((spare[n % len(spare)], 15 - n // len(spare)) for n in range(wanted))
@@ -58,22 +68,22 @@ def make_index(split: Path, path: Path, session: Session) -> None:
     for made in session.run("Varying", partial(vary, session.cache_file), batches):
         session.cache.put(made)
         catalogue.entries += [Entry(f"made/{key}.mp4", "", key) for key, _ in made]
-    start = time.monotonic()
-    write_index(catalogue, path, session, partial(store_search_keys, catalogue, session))
-    print(f"{len(catalogue.entries):,} fingerprints indexed in {time.monotonic() - start:.0f} s of wall time")
+    write(paths[1])
 
 
 @click.command()
 @click.argument("work", type=Path)
 def main(work: Path) -> None:
-    if not (index := work / "million.lineage").exists():
-        run_job(partial(make_index, work / "whole", index), cache=work / "whole-cache", workers=2)
-    with tempfile.TemporaryDirectory() as cache:
-        scan = ("scan", index, work / "tenth/test", "--cache", cache, "--out", work / "out", "--workers", 2)
-        print(f"index of {index.stat().st_size / 1e9:.1f} GB; cold scan: {timed(*scan)}")
-        print(f"second scan: {timed(*scan)}")
-    counts = tally(Report.load(work / "out"), read_table(work / "whole/truth.csv").rows[::10])
-    print(*(f"{kind} {a}/{b}," for kind, (a, b) in counts.items()))
+    split, indexes = work / "whole", [work / "once.lineage", work / "tenfold.lineage"]
+    if not indexes[1].exists():
+        run_job(partial(make_indexes, split, indexes), cache=work / "whole-cache", workers=2)
+    for index in indexes:
+        with tempfile.TemporaryDirectory() as cache:
+            scan = ("scan", index, split / "test", "--cache", cache, "--out", work / "out", "--workers", 2)
+            print(f"index of {index.stat().st_size / 1e9:.2f} GB; cold scan: {timed(*scan)}")
+            print(f"second scan: {timed(*scan)}")
+        counts = tally(Report.load(work / "out"), read_table(split / "truth.csv").rows)
+        print(*(f"{kind} {a}/{b}," for kind, (a, b) in counts.items()), flush=True)
 
 
 if __name__ == "__main__":

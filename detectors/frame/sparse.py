@@ -29,8 +29,8 @@ REGIONS: tuple[keys.Region, ...] = (
     (WHOLE, (0.22, 0.78)),
 )
 COARSE_CELLS, CELLS = 100, 256
-# So many of the nearest key frames are each placed by themselves.
-PLACED_FRAMES = 3
+# So many of the nearest key frames are each placed by themselves. With three, crops of a speaker were lost.
+PLACED_FRAMES = 8
 # The key frames within this time of the one that was retrieved are all compared.
 REACH_SECONDS = 1800
 # One less the correlation of two pictures. Within the first they are worth a close look. Within the second

@@ -80,11 +80,11 @@ def describe(frames: NDArray[np.uint8]) -> NDArray[np.int8]:
     colours = (luma >> 5) << 12 | (cb >> 2) << 6 | cr >> 2
     middle = luma[:, 1:-1, 1:-1] - 255
     around = luma[:, :-2, 1:-1], luma[:, 1:-1, :-2], luma[:, 1:-1, 2:], luma[:, 2:, 1:-1]
-    textures = np.sum([_GRADES[other - middle] * 5**place for place, other in enumerate(around)], axis=0)
-    layout = luma.reshape(-1, 8, SIDE // 8, 8, SIDE // 8).mean(axis=(0, 2, 4)).ravel()
+    textures = sum(_GRADES.take(other - middle) * 5**place for place, other in enumerate(around))
+    layout = luma.sum(axis=0).reshape(8, SIDE // 8, 8, SIDE // 8).sum(axis=1).sum(axis=2).ravel()
     parts = [
         (1.0, *_counted(colours, COLOUR_POWER)),
-        (TEXTURE_WEIGHT, *_counted(textures, TEXTURE_POWER)),
+        (TEXTURE_WEIGHT, *_counted(np.asarray(textures), TEXTURE_POWER)),
         (LAYOUT_WEIGHT, np.arange(len(layout)), layout - layout.mean()),
     ]
     mix = np.zeros(SIZE)

@@ -1,6 +1,6 @@
 """Decoded frames as the small arrays that signals are read from."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from lineage_audit.datasets.decoding.pyav import ONE_THREAD
 from lineage_audit.detectors.signals.reducing import FRAME_SIDE
 
 # Setting up a scaler costs as much as a dozen small frames, so each is kept from view to view.
-_GREY, _COLOUR = VideoReformatter(), VideoReformatter()
+_GREY = VideoReformatter()
 _QUICKLY: dict[str, Any] = {"interpolation": Interpolation.AREA, **ONE_THREAD}
 
 
@@ -33,9 +33,17 @@ class Decoded:
         usual = image.format.name == "yuv420p" and image.color_range != ColorRange.JPEG
         halved = usual and (image.width, image.height) == (width, height) and image.planes[0].line_size > 0
         if not halved:
-            image = _COLOUR.reformat(image, width, height, "yuv444p", dst_color_range="MPEG", **_QUICKLY)
+            image = _scaler(width, height).reformat(
+                image, width, height, "yuv444p", dst_color_range="MPEG", **_QUICKLY
+            )
         luma, cb, cr = map(_rows, image.planes)
         return luma, cb, cr, halved
+
+
+@lru_cache(maxsize=8)
+def _scaler(width: int, height: int) -> VideoReformatter:
+    """One for each size that colours are asked at."""
+    return VideoReformatter()
 
 
 def _rows(plane: Any) -> np.ndarray:

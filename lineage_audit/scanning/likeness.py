@@ -1,6 +1,7 @@
 """Finds the views that look most alike, among all the sides of a scan, by the scene detector."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from lineage_audit.scanning.search.lists import Lists, unit_rows
 MOST_TRAIN_VIEWS = 100_000
 # Each view keeps this many of its closest pairs, which is enough to hold a scene together.
 PAIRS_A_VIEW = 12
-ASKED_AT_ONCE = 16_384
+READ_AT_ONCE, ASKED_AT_ONCE = 128, 16_384
 
 PAIR = np.dtype([("a", "<i4"), ("b", "<i4"), ("lead", "<f4"), ("similarity", "<f4")])
 
@@ -37,13 +38,6 @@ class Likeness(NamedTuple):
     """`PAIR`s of positions in `views` that are nearer than is usual for them, the greatest lead first."""
     whole: bool
     """Whether every side had the signal."""
-
-
-class _Task(NamedTuple):
-    files: list[Path]
-    keys: list[str]
-    across: list[tuple[NDArray, NDArray]]
-    """For each held-out split, the positions of its views, and those of the other sides'."""
 
 
 def find_likeness(sides: Sequence[Catalogue], held_out: Sequence[str], session: Session) -> Likeness | None:
@@ -71,8 +65,11 @@ def find_likeness(sides: Sequence[Catalogue], held_out: Sequence[str], session: 
         "likeness", code_digest(), "".join(keys), *(part.tobytes().hex() for both in across for part in both)
     )
     if (found := session.cache.get(name)) is None:
-        files = [session.cache_file, *(file for side in able for file in side.files)]
-        (found,) = session.run("Finding scenes", _search, [_Task(files, keys, across)])
+        read = partial(_read, [session.cache_file, *(file for side in able for file in side.files)])
+        tasks = [keys[start : start + READ_AT_ONCE] for start in range(0, len(keys), READ_AT_ONCE)] or [keys]
+        mixes, seconds = map(np.concatenate, zip(*session.run("Finding scenes", read, tasks), strict=True))
+        (pairs,) = session.run("Finding scenes", partial(close_pairs, across=across), [mixes])
+        found = arrays.join({}, {"seconds": seconds, "pairs": pairs.view(np.uint8)})
         session.cache.put([(name, found)])
     held = arrays.split(found)[1]
     return Likeness(views, held["seconds"], held["pairs"].view(PAIR), len(able) == len(sides))
@@ -90,14 +87,14 @@ def _sample(side: Catalogue) -> list[Entry]:
     return [side.entries[at * count // MOST_TRAIN_VIEWS] for at in range(MOST_TRAIN_VIEWS)]
 
 
-def _search(task: _Task) -> bytes:
-    mixes, seconds = np.zeros((len(task.keys), SIZE), np.int8), np.zeros(len(task.keys))
-    with Library.open(task.files, (*signals_of([]), *scene.SIGNALS)) as library:
-        for at, key in enumerate(task.keys):
+def _read(files: Sequence[Path], keys: Sequence[str]) -> tuple[NDArray[np.int8], NDArray]:
+    """Each view's vector and duration."""
+    mixes, seconds = np.zeros((len(keys), SIZE), np.int8), np.zeros(len(keys))
+    with Library.open(files, (*signals_of([]), *scene.SIGNALS)) as library:
+        for at, key in enumerate(keys):
             view = library.once(key)
             mixes[at], seconds[at] = view.arrays.get(COLOUR.name, {}).get("mix", 0), view.duration
-    pairs = close_pairs(mixes, task.across)
-    return arrays.join({}, {"seconds": seconds, "pairs": pairs.view(np.uint8)})
+    return mixes, seconds
 
 
 def close_pairs(mixes: NDArray[np.int8], across: Sequence[tuple[NDArray, NDArray]]) -> NDArray:
