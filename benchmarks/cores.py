@@ -61,9 +61,7 @@ def main(train: Path, test: Path, cores: int, cache: Path | None) -> None:
     serial = total - sum(workers.work.values()) - workers.beside
     for stage, work in workers.work.items():
         print(f"{stage}: {work:.1f} s of CPU, {workers.wall[stage]:.1f} s on {cores} cores")
-    print(
-        f"of {total:.0f} s, {serial / total:.1%} is serial, and {workers.beside / total:.1%} beside the workers"
-    )
+    print(f"{total:.0f} s: {serial / total:.1%} serial, {workers.beside / total:.1%} beside the workers")
     print(f"{total / (serial + sum(workers.wall.values())):.1f} of {cores} cores would be busy")
 
 

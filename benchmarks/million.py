@@ -56,9 +56,7 @@ def make_indexes(split: Path, paths: list[Path], session: Session) -> None:
     def write(path: Path) -> None:
         start = time.monotonic()
         write_index(catalogue, path, session, partial(store_search_keys, catalogue, session))
-        print(
-            f"{len(catalogue.entries):,} fingerprints indexed in {time.monotonic() - start:.0f} s of wall time"
-        )
+        print(f"{len(catalogue.entries):,} clips indexed in {time.monotonic() - start:.0f} s of wall time")
 
     write(paths[0])
     sources = {row["source"] for row in read_table(split / "truth.csv").rows}

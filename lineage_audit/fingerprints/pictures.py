@@ -33,9 +33,8 @@ class Decoded:
         usual = image.format.name == "yuv420p" and image.color_range != ColorRange.JPEG
         halved = usual and (image.width, image.height) == (width, height) and image.planes[0].line_size > 0
         if not halved:
-            image = _scaler(width, height).reformat(
-                image, width, height, "yuv444p", dst_color_range="MPEG", **_QUICKLY
-            )
+            scaler = _scaler(width, height)
+            image = scaler.reformat(image, width, height, "yuv444p", dst_color_range="MPEG", **_QUICKLY)
         luma, cb, cr = map(_rows, image.planes)
         return luma, cb, cr, halved
 
