@@ -17,8 +17,9 @@ SHIFTED = 0.9
 # It has still more ways to skip steps. Each skip also costs this many typical steps' agreement, and
 # each step skipped up to as many again, by how much moves in it.
 SKIPPING, SKIP_COST = 0.75, 0.7
-# Steps overlap, so the offset is sought with only some of them, but never with fewer than this.
-FEWEST_ASKING, MOST_ASKING = 16, 96
+# In long views the offset is sought with only some steps, but at least this many. With a third as many, chance
+# matches of real clips led further.
+FEWEST_ASKING = 96
 
 
 class Path(NamedTuple):
@@ -38,8 +39,8 @@ class Path(NamedTuple):
 def steady_path(test: Fingerprint, train: Fingerprint, mirrored: float) -> tuple[bool, Path]:
     """The best at one speed, and whether it is of the mirrored test view, which counts for that share."""
     theirs = steps_of(train)
-    columns, shorter = len(theirs), min(len(theirs), len(test.step_times))
-    every = max(1, min(test.lag, shorter // FEWEST_ASKING), shorter // MOST_ASKING)
+    columns = len(theirs)
+    every = max(1, min(columns, len(test.step_times)) // FEWEST_ASKING)
     asking = _asking(test, every)
     lines = [_line(test, speed / train.usual_spacing) for speed in _speeds(test, train)]
     rows, margin = len(asking) // 2, max(int(line[-1]) for line in lines)
