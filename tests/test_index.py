@@ -4,6 +4,7 @@ import sqlite3
 import zlib
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,6 +14,7 @@ from lineage_audit.fingerprints import index_file
 from lineage_audit.fingerprints.arrays import join
 from lineage_audit.fingerprints.arrays import split as split_arrays
 from lineage_audit.runtime.store import Store, as_value
+from lineage_audit.scanning.search import stored
 from tests.report.making import lines, run
 from tests.scanning.clips import save, small_split
 
@@ -93,6 +95,17 @@ def test_an_index_replaces_no_other_file(published, tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
+def in_two_shards(views, deriver, store, store_keys=stored.store_keys):
+    """As 0.2.0 laid an index out. Each shard numbers its views from 0."""
+    shards = []
+    for first in (0, 4):
+        apart = SimpleNamespace(put=lambda items, n=first: store.put((f"{k} of {n}", v) for k, v in items))
+        record = store_keys(views[first : first + 4], deriver, apart)
+        listed = [[name, f"{key} of {first}", crc] for name, key, crc in record["shards"][0][1][0]]
+        shards.append([first + 4, [listed[:3], listed[3:]]])
+    return record | {"shards": shards}
+
+
 @pytest.fixture(scope="module")
 def searchable(tmp_path_factory):
     """An index that holds its search keys, as a large one does, and a test set."""
@@ -101,12 +114,20 @@ def searchable(tmp_path_factory):
     save(test / "copy.mp4", footage(6, frames=24)[:, 8:, 12:], crf=28)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(index_file, "SEARCHABLE_VIEWS", 1)
+        patch.setattr(stored, "store_keys", in_two_shards)
         index(train, root / "train.lineage", workers=1)
     return root / "train.lineage", test
 
 
 def flagged(report):
     return {finding.test: finding.train for finding in report.flagged}
+
+
+def test_an_index_that_holds_its_keys_finds_what_its_videos_do(searchable, tmp_path, monkeypatch):
+    file, test = searchable
+    monkeypatch.setattr(index_file, "SEARCHABLE_VIEWS", 1)
+    index(file, tmp_path / "again.lineage", workers=1)
+    assert flagged(scan(tmp_path / "again.lineage", test, workers=1)) == {"copy.mp4": "6.mp4"}
 
 
 def test_stored_keys_are_searched_beside_other_train_sets(searchable, tmp_path):
@@ -153,13 +174,13 @@ def malformed_fingerprints(header, store):
 @pytest.mark.parametrize(
     "damage",
     [
-        changed("DELETE FROM items WHERE key = 'search 1'"),
-        changed("UPDATE items SET value = value || 'x' WHERE key LIKE 'search 4%'"),
+        changed("DELETE FROM items WHERE key = 'search 1 of 0'"),
+        changed("UPDATE items SET value = value || 'x' WHERE key LIKE 'search % of 4'"),
         changed("DELETE FROM items WHERE key = (SELECT min(key) FROM items WHERE length(key) = 32)"),
         rewritten(lambda header, _: header["search"]["shards"].pop()),
         rewritten(lambda header, _: header["checksums"].pop()),
         rewritten(malformed_fingerprints),
-        shelves_with(views=lambda views: views + 8),
+        shelves_with(views=lambda views: views + 4),
         shelves_with(members=lambda members: members - 1),
         shelves_with(codes=lambda codes: codes[1:]),
         shelves_with(centres=lambda centres: centres * float("nan")),

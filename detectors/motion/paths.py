@@ -17,8 +17,8 @@ SHIFTED = 0.9
 # It has still more ways to skip steps. Each skip also costs this many typical steps' agreement, and
 # each step skipped up to as many again, by how much moves in it.
 SKIPPING, SKIP_COST = 0.75, 0.7
-# In long views the offset is sought with only some steps, but at least this many. With a third as many, chance
-# matches of real clips led further.
+# In long views the offset is sought with only some steps, but at least this many. With a third as many,
+# chance matches of real clips led further.
 FEWEST_ASKING = 96
 
 

@@ -1,3 +1,4 @@
+import os
 import time
 
 from click.testing import CliRunner
@@ -14,6 +15,11 @@ def test_pruning_keeps_what_recent_runs_used_and_nothing_of_the_users_goes(tmp_p
     (cache := tmp_path / "cache").mkdir()
     for name in ("fingerprints-v1.sqlite", "fingerprints-v99.sqlite", "notes.txt"):
         (cache / name).write_text("kept by someone")
+    killed, running = (cache / f"{usage.SCRATCH}{name}" for name in "ab")
+    for folder in (killed, running):
+        folder.mkdir()
+        (folder / "0-0").write_text("keys")
+    os.utime(killed, (0, 0))
     train, test = small_split(tmp_path, train=2, test=1)
     old = save(tmp_path / "old/a.mp4", footage(50, frames=96)).parent
     now = time.time
@@ -31,7 +37,8 @@ def test_pruning_keeps_what_recent_runs_used_and_nothing_of_the_users_goes(tmp_p
     size = (file := usage.cache_file(cache)).stat().st_size
     said = run("--prune", "30")
     assert str(old) not in said and str(train) in said and file.stat().st_size < size
-    assert {path.name for path in cache.iterdir()} == {file.name, "fingerprints-v99.sqlite", "notes.txt"}
+    kept = {file.name, running.name, "fingerprints-v99.sqlite", "notes.txt"}
+    assert {path.name for path in cache.iterdir()} == kept
     with monkeypatch.context() as patch:
         patch.setattr(catalogue, "_read_batch", lambda *_: 1 / 0)
         assert scan(train, test, cache=cache, workers=1).clips == before.clips

@@ -6,6 +6,7 @@ import pytest
 from benchmarks.exhaustive import InThisProcess
 from benchmarks.footage import footage
 from lineage_audit import scan
+from lineage_audit.detectors.interface import Lookup
 from lineage_audit.detectors.registry import DETECTORS
 from lineage_audit.runtime import session
 from lineage_audit.scanning import rounds
@@ -32,11 +33,11 @@ def crowd(rng, count, spread, scenes=20):
 LOOKUP = DETECTORS["temporal"].lookups["moments"]
 
 
-def shelf_of(keys):
+def shelf_of(keys, lookup=LOOKUP):
     rows = np.arange(len(keys), dtype=np.int32)
     moments = Moments(rows, rows * 0, rows.astype(np.float32), np.arange(len(keys) + 1, dtype=np.int32))
     return shelves.shelf_of(
-        shelves.Name("temporal", "moments"), LOOKUP, moments, (keys * 32000).astype(np.int16)
+        shelves.Name("temporal", "moments"), lookup, moments, (keys * 32000).astype(np.int16)
     )
 
 
@@ -58,6 +59,23 @@ def test_a_copy_is_found_among_many_keys_however_alike_and_also_once_they_are_st
     for found in (shelf.lists.nearest(queries, 5), stored.lists.nearest(queries @ stored.rotation, 5)):
         assert (found[1] == sources[:, None]).any(1).mean() >= 0.98
     assert len(encoded) < 50_000 + 75 * count
+
+
+@pytest.mark.parametrize("exhaustive", [False, True])
+def test_ten_times_as_many_shelves_are_asked_far_less_than_ten_times_as_much(exhaustive):
+    shelf, lookup = shelf_of(crowd(np.random.default_rng(2), 400, 1.0)[0]), Lookup(8, exhaustive, probes=24)
+    few, many = (count * shelves.probes_of(shelf, lookup, 400 * count) for count in (4, 40))
+    assert few < many < 3.5 * few
+
+
+def test_faint_matches_are_found_although_not_all_keys_are_compared():
+    rng = np.random.default_rng(3)
+    keys, _, sources = crowd(rng, 40_000, 1.0)
+    queries = unit(keys[sources] + 1.3 * unit(rng.normal(size=(300, 98))))
+    shelf = shelf_of(keys, lookup := Lookup(32, exhaustive=True))
+    probes = shelves.probes_of(shelf, lookup, len(keys))
+    assert probes < len(shelf.lists.centres) / 3
+    assert (shelf.lists.nearest(queries, 32, probes)[1] == sources[:, None]).any(1).mean() >= 0.98
 
 
 def test_thousands_of_equal_keys_make_no_long_list_and_hide_no_other():
