@@ -14,6 +14,14 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def one_worker_by_default():
+    """The tests keep every core busy already, and starting a worker takes longer than most of their scans."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(os.environ, "LOKY_MAX_CPU_COUNT", "1")
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():

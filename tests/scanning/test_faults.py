@@ -41,7 +41,7 @@ def read(folder, cache):
 
 
 def command(train, test, tmp_path, **options):
-    arguments = ["scan", train, test, "--cache", tmp_path / "cache", "--out", tmp_path / "out"]
+    arguments = ["scan", train, test, "--cache", tmp_path / "cache", "--out", tmp_path / "out", "--workers=2"]
     return subprocess.Popen(
         [sys.executable, "-m", "lineage_audit", *arguments], stdout=subprocess.DEVNULL, text=True, **options
     )

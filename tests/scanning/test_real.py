@@ -12,7 +12,7 @@ def test_real_leaks_are_traced_and_the_independent_clips_alone_pass(shared):
     truth = read_table(real / "truth.csv").rows
     found = {
         kind: hits / count
-        for kind, (hits, count) in tally(scan(real / "train", real / "test"), truth).items()
+        for kind, (hits, count) in tally(scan(real / "train", real / "test", workers=2), truth).items()
     }
     assert found["independent"] <= 4 / 148
     for kind, goal in {"copy": 0.9, "restyled": 0.9, "other_pass": 0.75, "other_camera": 0.5}.items():
