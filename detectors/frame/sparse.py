@@ -39,7 +39,7 @@ DOUBTFUL, SAME, RETAKE = 0.1, 0.01, 0.03
 ROUNDING = 1e-4
 # Decoding is a quick scan's cost. These many seconds after a key frame are enough to verify a copy by, at
 # the least and at the most.
-LOOKED_AT = (1.0, 1.5)
+LOOKED_AT = (1.0, 2.5)
 # A title lies within this time of an end of its video.
 TITLE_SECONDS = 30
 
