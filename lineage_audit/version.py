@@ -1,4 +1,4 @@
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # Raise this when a fingerprint's packed form changes, or when the same video would decode to other frames.
 # A change to one signal raises that signal's own version. It names the cache's file. Indexes of every earlier

@@ -73,11 +73,10 @@ def look(test: Shot, train: Shot, hint: Alignment, objects: int = 0) -> Verdict:
         # Frames that are all alike pair by their noise, which says nothing of time.
         timing = replace(verdict.alignment, pieces=hint.pieces, speed=hint.speed, backwards=False)
         return verdict._replace(alignment=timing)
-    if (
-        verdict.outcome in ("unrelated", "unclear")
-        and (shared := Shared(*_side_by_side(ours, theirs))).blocks.any()
-    ):
-        return Verdict("separate") if shared.is_only_an_overlay() else verdict._replace(outcome="unclear")
+    if verdict.outcome in ("unrelated", "unclear"):
+        shared = Shared(*_side_by_side(ours, theirs))
+        if shared.blocks.any():
+            return Verdict("separate") if shared.is_only_an_overlay() else verdict._replace(outcome="unclear")
     return verdict
 
 
@@ -133,7 +132,9 @@ def _judge(table: Table, pairs: Pairs, objects: int) -> Verdict:
             agreement.misfit <= COPY_MISFIT or agreement.change >= PICKED
         )
         # A quick object on a plain ground changes the picture as much as a cut does.
-        return Verdict("title" if shared and not objects else "unclear", table.alignment(pairs), 0, shared)
+        return Verdict(
+            "title" if shared and not objects else "unclear", table.alignment(pairs), promising=shared
+        )
     outcome = _outcome(table, pairs, agreement, objects)
     if outcome in SAME and any(have_parted(table, run) for run in content):
         outcome = "unclear"

@@ -41,11 +41,11 @@ class Evidence(NamedTuple):
 
 def encoded(evidence: list[Evidence]) -> bytes:
     """As the cache keeps it, and as a worker hands it in."""
-    return zlib.compress(msgspec.json.encode(evidence, enc_hook=lambda number: number.item()), 1)
+    return zlib.compress(msgspec.msgpack.encode(evidence, enc_hook=lambda number: number.item()), 1)
 
 
 def decoded(value: bytes) -> list[Evidence]:
-    return msgspec.json.decode(zlib.decompress(value), type=list[Evidence])
+    return msgspec.msgpack.decode(zlib.decompress(value), type=list[Evidence])
 
 
 @dataclass

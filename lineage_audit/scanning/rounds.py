@@ -100,17 +100,11 @@ def _parts(
                 left[add(each, some)] = False
             if several_rounds and left.any():
                 # Deriving all of train's keys for each round would take quadratic time.
-                path, views = (
-                    stack.enter_context(scratch(deriver.session)) / "keys",
-                    keys[left].astype(str).tolist(),
-                )
+                path = stack.enter_context(scratch(deriver.session)) / "keys"
+                views = keys[left].astype(str).tolist()
                 with Store.open(path, write=True) as store:
-                    add(
-                        Searchable.of(
-                            path, views, store_keys(views, deriver._replace(detectors=some), store)
-                        ),
-                        some,
-                    )
+                    record = store_keys(views, deriver._replace(detectors=some), store)
+                add(Searchable.of(path, views, record), some)
             elif left.any():
                 parts.append(_Part(some, np.flatnonzero(left)))
         yield parts

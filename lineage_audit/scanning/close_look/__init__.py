@@ -77,9 +77,8 @@ def _name(pair: _Pair) -> str:
     """In the cache."""
     match = pair.match
     asked = match.test_span, match.train_span, match.alignment, match.enough, pair.doubt
-    return key_of(
-        "close look", code_digest(), pair.test, match.train, repr(msgspec.to_builtins(asked, enc_hook=float))
-    )
+    spelled = repr(msgspec.to_builtins(asked, enc_hook=float))
+    return key_of("close look", code_digest(), pair.test, match.train, spelled)
 
 
 def _verdicts(pairs: Mapping[str, _Pair], source: Source, session: Session) -> Iterator[tuple[str, Verdict]]:

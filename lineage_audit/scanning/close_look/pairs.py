@@ -24,7 +24,7 @@ MARGIN_SECONDS = 2.5
 MARGIN_SHARE = 0.25
 # Of a longer match, only so much of the middle is decoded.
 LONGEST_SECONDS = 40
-# A look starts with this much of a match, unless that is most of it. Most looks end there.
+# A glance is at this much of a match, and is worth taking if that is at most this share of it.
 GLANCE_SECONDS, GLANCE_SHARE = 1.25, 0.5
 # The longer side, in pixels, at which frames are compared, and at which they are if nothing seems to move.
 SIDE, STILL_SIDE = 160, 400
@@ -80,11 +80,11 @@ def look_at(
         return Stage(test, train, replace(hint, pieces=(piece,)) if piece else hint)
 
     try:
-        if glance := match.enough or ((doubt or not match.alignment) and _start(match)):
+        if glance := match.enough or _start(match, doubt):
             verdict = stage(glance, margins=False).verdict(objects, glance=True)
             if match.enough and verdict.outcome == "copy":
                 return _of_all(verdict, hint)
-            if verdict.outcome == "unrelated" or (doubt and not verdict.promising):
+            if (doubt and not verdict.promising) or (verdict.outcome == "unrelated" and not match.alignment):
                 return Verdict("unclear")
         middle = _middle(match)
         verdict = stage(middle, margins=True).verdict(objects)
@@ -93,8 +93,13 @@ def look_at(
     return _of_all(verdict, hint) if middle else verdict
 
 
-def _start(match: Match) -> Piece | None:
-    """None if a glance would save little."""
+def _start(match: Match, doubt: bool) -> Piece | None:
+    """None if a glance would seldom settle the match, or would save little.
+
+    Of a tentative match, the start may not be what matched.
+    """
+    if match.tentative or (match.alignment and not doubt):
+        return None
     (a, b), (c, d) = match.test_span, match.train_span
     if (share := GLANCE_SECONDS / max(min(b - a, d - c), GLANCE_SECONDS)) > GLANCE_SHARE:
         return None

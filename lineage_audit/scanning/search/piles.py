@@ -100,8 +100,10 @@ class Deriver(NamedTuple):
 @contextmanager
 def scratch(session: Session) -> Iterator[Path]:
     """A temporary folder beside the cache, where the workers can reach it."""
-    with TemporaryDirectory(prefix=SCRATCH, dir=session.cache_file.parent) as folder:
-        shutil.copymode(session.cache_file.parent, folder)
+    beside = session.cache_file.parent
+    # After Ctrl-C, workers may still be writing to it.
+    with TemporaryDirectory(prefix=SCRATCH, dir=beside, ignore_cleanup_errors=True) as folder:
+        shutil.copymode(beside, folder)
         yield Path(folder)
 
 
