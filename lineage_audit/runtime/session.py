@@ -32,8 +32,8 @@ HAND_IN_SECONDS = 0.25
 # With fewer, one worker would be left with the last batch while the others stood idle.
 BATCHES_A_WORKER = 4
 UNSHARED_CACHE = (
-    "The cluster cannot see the cache, so it will decode the videos and this machine will compare them. "
-    "With --cache on shared storage, it does both."
+    "The cluster cannot see the cache or cannot write beside it, so it will decode the videos and this "
+    "machine will compare them. With --cache on shared storage, it does both."
 )
 
 log = logging.getLogger(__name__)
