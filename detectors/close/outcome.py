@@ -24,7 +24,9 @@ class Verdict(NamedTuple):
     alignment: Alignment | None = None
     agreement: float = 0.0
     promising: bool = False
-    """Whether more of the two could turn out to be a copy."""
+    """Whether the two agree as a part of a copy would."""
+    motionless: bool = False
+    """Whether they look alike, and move too little to agree or disagree."""
 
     @property
     def is_same(self) -> bool:

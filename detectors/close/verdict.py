@@ -139,11 +139,12 @@ def _judge(table: Table, pairs: Pairs, objects: int) -> Verdict:
     if outcome in SAME and any(have_parted(table, run) for run in content):
         outcome = "unclear"
     alike = agreement.look >= SAME_LOOK and agreement.misfit < SEPARATE_MISFIT
-    promising = outcome in SAME or (
-        alike and (agreement.change >= PROMISING or agreement.motion < BARELY_MOVING)
-    )
     return Verdict(
-        outcome, table.alignment(pairs), agreement.look if outcome == "still" else agreement.change, promising
+        outcome,
+        table.alignment(pairs),
+        agreement.look if outcome == "still" else agreement.change,
+        promising=outcome in SAME or (alike and agreement.change >= PROMISING),
+        motionless=alike and agreement.motion < BARELY_MOVING,
     )
 
 

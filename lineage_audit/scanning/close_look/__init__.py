@@ -66,7 +66,7 @@ def look_closely(
         verdicts = dict(_verdicts(dict(zip(names, pairs, strict=True)), source, session))
         for (window, match), name in zip(asked, names, strict=True):
             if verdict := verdicts.get(name):
-                doubts[window].settle(match, verdict)
+                doubts[window].settle(match.train, verdict)
 
     for window, items in windows.items():
         result[window[0]] += amended(items, doubts[window].verdicts, views if window[0] in views else {})

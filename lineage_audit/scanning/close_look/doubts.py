@@ -71,14 +71,13 @@ class Doubts:
         """Whether it comes to nothing unless it is a copy."""
         return match.tentative or match.train not in self.flaggable
 
-    def settle(self, match: Match, verdict: Verdict) -> None:
-        self.verdicts[match.train] = verdict
+    def settle(self, train: str, verdict: Verdict) -> None:
+        self.verdicts[train] = verdict
         if verdict.is_same:
             self.misses = 0
-        elif match.train not in self.flaggable:
+        elif train not in self.flaggable:
             # Among the takes of a scripted task there is no end of doubts, and the likeliest has failed.
-            # A tentative match rests on too little to be much likelier than the next.
-            self.misses += 1 if self._copies or match.tentative else PATIENCE
+            self.misses += 1 if self._copies else PATIENCE
         elif verdict.outcome not in ("title", "separate"):
             self.misses += 1
 

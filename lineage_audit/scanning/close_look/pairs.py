@@ -84,7 +84,9 @@ def look_at(
             verdict = stage(glance, margins=False).verdict(objects, glance=True)
             if match.enough and verdict.outcome == "copy":
                 return _of_all(verdict, hint)
-            if (doubt and not verdict.promising) or (verdict.outcome == "unrelated" and not match.alignment):
+            # A still stretch says nothing against a match, unless that stretch is all that it rests on.
+            hopeful = verdict.promising or (verdict.motionless and not match.tentative)
+            if (doubt and not hopeful) or (verdict.outcome == "unrelated" and not match.alignment):
                 return Verdict("unclear")
         middle = _middle(match)
         verdict = stage(middle, margins=True).verdict(objects)
