@@ -95,10 +95,8 @@ def _predictability(test: Fingerprint, train: Fingerprint) -> float:
     reason, so it is charged half: the fourth root, not the square root.
     """
     (our_places, our_echoes), (their_places, their_echoes) = _habits(test), _habits(train)
-    places, echoes = (
-        float(our_places @ their_places) / len(our_places),
-        1 + 2 * float(our_echoes @ their_echoes),
-    )
+    places = float(our_places @ their_places) / len(our_places)
+    echoes = 1 + 2 * float(our_echoes @ their_echoes)
     return (max(places, 1) * max(echoes, 1)) ** 0.25
 
 
@@ -247,9 +245,8 @@ def _described(match: Match, test: Fingerprint, train: Fingerprint, path: Path) 
             match, relationship="nearby", agreement=max(parts), test_span=spans[0], train_span=spans[1]
         )
     # A rerender agrees wherever both clips run. One lucky burst lifts only the mean.
-    return (
-        replace(match, relationship="rerender") if sorted(parts)[PARTS // 2] >= match.agreement / 2 else match
-    )
+    throughout = sorted(parts)[PARTS // 2] >= match.agreement / 2
+    return replace(match, relationship="rerender") if throughout else match
 
 
 def _differ_in_part(products: Floats, both_move: Floats) -> bool:

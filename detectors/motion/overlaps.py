@@ -117,14 +117,8 @@ def _slide(pairs: Sequence[tuple[_Timing, _Timing]]) -> Iterator[Overlap]:
     tops = np.flatnonzero(scores == np.maximum.reduceat(scores, firsts)[pair])
     best = tops[tops.searchsorted(firsts)]
     echoes = np.maximum.reduceat(scores * (np.abs(offsets - offsets[best][pair]) > PEAK), firsts)
-    found = (
-        scores[best],
-        echoes,
-        totals[places[best]] * scales[best],
-        starts[best],
-        stops[best],
-        offsets[best],
-    )
+    agreements = totals[places[best]] * scales[best]
+    found = scores[best], echoes, agreements, starts[best], stops[best], offsets[best]
     for (ours, theirs), top, echo, agreement, start, stop, offset in zip(
         pairs, *(each.tolist() for each in found), strict=True
     ):

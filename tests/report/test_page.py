@@ -5,7 +5,7 @@ import io
 import json
 import shutil
 import threading
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from http.client import HTTPConnection
@@ -66,6 +66,21 @@ def visit(browser):
     assert not faults
 
 
+@pytest.fixture
+def serve():
+    """Headless Chromium now and then gives a file new storage, in a second tab or after a reload."""
+    with ExitStack() as stack:
+
+        def address_of(page):
+            handler = partial(SimpleHTTPRequestHandler, directory=page.parent)
+            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler))
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            stack.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.server_port}/{page.name}"
+
+        yield address_of
+
+
 def written(report, folder):
     (folder / "report.html").write_text(
         report_page.render(report, report_page.Previews(), folder), encoding="utf-8"
@@ -114,9 +129,9 @@ def served(*arguments, **options):
         server.shutdown()
 
 
-def test_a_review_by_keyboard_is_honoured_by_the_next_scan(visit, scanned, tmp_path):
+def test_a_review_by_keyboard_is_honoured_by_the_next_scan(visit, serve, scanned, tmp_path):
     root, report = scanned
-    page = visit(root / "out/report.html")
+    page = visit(serve(root / "out/report.html"))
     expect(page.locator("h1")).to_contain_text("contaminated 2 of 5 test clips")
     assert names(page) == [HOSTILE.replace("\t", "\\t"), "b.mp4"]
     expect(page.locator("#overlay-name")).to_contain_text("Train is mirrored")
@@ -174,19 +189,15 @@ def test_one_gesture_decides_one_finding(visit, tmp_path):
     assert decided(page) == {"0": "dismissed", "1": "dismissed"}
 
 
-def test_two_tabs_keep_each_others_decisions(visit, tmp_path):
-    # Headless Chromium now and then gives two tabs of one file separate storage, so this page is served.
-    handler = partial(SimpleHTTPRequestHandler, directory=written(FOUR, tmp_path).parent)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        first, second = (visit(f"http://127.0.0.1:{server.server_port}/report.html") for _ in range(2))
-        press(first, "c")
-        expect(second.locator("#tally")).to_contain_text("1 confirmed, 0 dismissed")
-        press(second, "jd")
-        expect(first.locator("#tally")).to_contain_text("1 confirmed, 1 dismissed")
-        first.reload()
-        assert decided(first) == {"0": "confirmed", "1": "dismissed"}
-        server.shutdown()
+def test_two_tabs_keep_each_others_decisions(visit, serve, tmp_path):
+    address = serve(written(FOUR, tmp_path))
+    first, second = visit(address), visit(address)
+    press(first, "c")
+    expect(second.locator("#tally")).to_contain_text("1 confirmed, 0 dismissed")
+    press(second, "jd")
+    expect(first.locator("#tally")).to_contain_text("1 confirmed, 1 dismissed")
+    first.reload()
+    assert decided(first) == {"0": "confirmed", "1": "dismissed"}
 
 
 def test_the_page_says_what_the_report_says(visit, tmp_path):
