@@ -129,14 +129,15 @@ def skipping_path(products: Floats, test: Fingerprint, train: Fingerprint) -> Pa
         return path._replace(ours=path.theirs, theirs=path.ours)
     cost = np.float32(SKIP_COST * max(0, products.max(axis=1).mean()))
     tolls = cost * _busyness(train)
+    paid = tolls.cumsum()
     # A step that is used gains its toll, which comes to the same as charging those that are skipped.
     # Each row is shifted by its number, so that a column is how many steps have been skipped.
     each, slack = np.arange(rows), np.arange(columns - rows + 1)
     totals = (products + tolls)[each[:, None], each[:, None] + slack]
-    totals[0] += tolls.cumsum()[slack] - tolls[slack]
+    totals[0] += paid[slack] - tolls[slack]
     for before, row in pairwise(totals):
         row += np.maximum(before, np.maximum.accumulate(before) - cost)
-    skipped = [at := int((totals[-1] - tolls.cumsum()[rows - 1 :]).argmax())]
+    skipped = [at := int((totals[-1] - paid[rows - 1 :]).argmax())]
     worth_skipping = np.maximum.accumulate(totals, axis=1) - cost > totals
     for row in range(rows - 2, -1, -1):
         skipped.append(at := int(totals[row, :at].argmax()) if worth_skipping[row, at] else at)

@@ -7,15 +7,14 @@ import shutil
 import threading
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import partial
 from http.client import HTTPConnection
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from benchmarks.footage import RATE, footage
+from benchmarks.serving import serving
 from lineage_audit import AuditError, Gate, scan
 from lineage_audit.detectors.alignment import Alignment, Piece
 from lineage_audit.report import page as report_page
@@ -70,15 +69,7 @@ def visit(browser):
 def serve():
     """Headless Chromium now and then gives a file new storage, in a second tab or after a reload."""
     with ExitStack() as stack:
-
-        def address_of(page):
-            handler = partial(SimpleHTTPRequestHandler, directory=page.parent)
-            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler))
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            stack.callback(server.shutdown)
-            return f"http://127.0.0.1:{server.server_port}/{page.name}"
-
-        yield address_of
+        yield lambda page: f"{stack.enter_context(serving(page.parent)).url}/{page.name}"
 
 
 def written(report, folder):

@@ -10,7 +10,7 @@ from lineage_audit.detectors.interface import Detector, Lookup
 from lineage_audit.runtime.session import Session
 from lineage_audit.scanning.search.piles import Pile, Table
 from lineage_audit.scanning.search.rows import Moments, as_floats
-from lineage_audit.scanning.search.shelves import Name, Shelf, probes_of, shelf_of
+from lineage_audit.scanning.search.shelves import Name, Shelf, probes_of
 from lineage_audit.scanning.search.stored import StoredShelf
 
 ASKED_AT_ONCE = 1 << 17
@@ -63,10 +63,7 @@ class _Task(NamedTuple):
 
 
 def _search(task: _Task) -> Nearest:
-    if isinstance(train := task.train, Pile):
-        shelf = shelf_of(train.name, train.name.lookup_among(task.detectors), *train.table())
-    else:
-        shelf = train.shelf(task.detectors)
+    shelf = task.train.shelf(task.detectors)
     lookup = shelf.name.lookup_among(task.detectors)
     probes = probes_of(shelf, lookup, task.train_views)
     return {

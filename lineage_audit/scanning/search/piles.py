@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 
 from lineage_audit.detectors.interface import WINDOW_SECONDS, Detector
 from lineage_audit.detectors.registry import signals_of
-from lineage_audit.files import cannot_write
+from lineage_audit.files import writing_to
 from lineage_audit.fingerprints import arrays
 from lineage_audit.fingerprints.library import Library
 from lineage_audit.runtime.cache import SCRATCH
 from lineage_audit.runtime.session import Session
 from lineage_audit.scanning.search.rows import Moments, Rows
-from lineage_audit.scanning.search.shelves import Name
+from lineage_audit.scanning.search.shelves import Name, Shelf, shelf_of
 
 # Sizes depend on the views alone, so that results do not depend on the number of workers.
 # Views are dealt into about so many tasks, of at least and at most so many views.
@@ -56,6 +56,9 @@ class Pile:
         )
         return Moments(views, windows, times, np.append(0, variants.cumsum()).astype(np.int32)), vectors
 
+    def shelf(self, detectors: Sequence[Detector]) -> Shelf:
+        return shelf_of(self.name, self.name.lookup_among(detectors), *self.table())
+
 
 class Deriver(NamedTuple):
     """Whose keys to derive, and the files that hold the fingerprints."""
@@ -70,7 +73,7 @@ class Deriver(NamedTuple):
             yield list(self._piles(views, folder, asking=True))
 
     def keys(self, views: Sequence[str]) -> Iterator[list[Pile]]:
-        """Some piles at a time, largest first. They are deleted when the next are asked for."""
+        """Some piles at a time. They are deleted when the next are asked for."""
         with scratch(self.session) as folder:
             waiting: list[Pile] = []
             for pile in self._piles(views, folder, asking=False):
@@ -80,6 +83,7 @@ class Deriver(NamedTuple):
                     for piece in (piece for each in waiting for piece in each.pieces):
                         piece.unlink()
                     waiting = []
+            # The longest tasks go first, so that no worker is left with one at the end.
             yield sorted(waiting, key=lambda pile: -pile.numbers)
 
     def _piles(self, views: Sequence[str], folder: Path, asking: bool) -> Iterator[Pile]:
@@ -120,10 +124,8 @@ def _derive(
         for part in _tables(library, *task, detectors, asking):
             for name, rows in part.items():
                 path, held = folder / f"{task[0]}-{len(pieces)}", rows.finish()
-                try:
+                with writing_to(folder.parent, "--cache"):
                     path.write_bytes(arrays.join({}, held))
-                except OSError as error:
-                    raise cannot_write(folder.parent, error.strerror or "", "--cache") from error
                 pieces.append((name, path, held["vectors"].size))
     return pieces
 

@@ -15,7 +15,7 @@ from lineage_audit.runtime.session import Session
 from lineage_audit.runtime.store import Store
 from lineage_audit.scanning.search import coding
 from lineage_audit.scanning.search.piles import Deriver, Pile
-from lineage_audit.scanning.search.shelves import Shelf, shelf_of
+from lineage_audit.scanning.search.shelves import Shelf
 
 # Of the form in which keys are stored. When one detector's keys change, raise that detector's own version.
 VERSION = 1
@@ -106,5 +106,4 @@ def store_keys(views: list[str], deriver: Deriver, store: Store) -> Any:
 
 
 def _encode(detectors: Sequence[Detector], pile: Pile) -> bytes:
-    lookup = pile.name.lookup_among(detectors)
-    return coding.encode(shelf_of(pile.name, lookup, *pile.table()), lookup)
+    return coding.encode(pile.shelf(detectors), pile.name.lookup_among(detectors))
